@@ -15,9 +15,7 @@ from numba.extending import intrinsic, models, register_model
 from numpy.typing import DTypeLike, NDArray
 
 CACHE_LINE = 64
-BLOCK_BYTES = 128  # of an array, whose sums fill half of AVX2's registers at most
-# Bytes are loaded as 16-bit numbers, so that several can be added.
-_LOADED_AS = {types.int8: types.int16}
+BYTE_ZERO = 128  # what a byte in a table holds for zero; `add_row` adds it with the rest
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -53,16 +51,15 @@ def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, chosen)
 
 
+def _joined(builder: Any, first: Any, second: Any) -> Any:
+    lanes = list(range(2 * first.type.count))
+    chosen = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
+    return builder.shuffle_vector(first, second, chosen)
+
+
 def _greater(builder: Any, kind: Vector, a: Any, b: Any) -> Any:
     compare = builder.fcmp_ordered if kind.element in types.real_domain else builder.icmp_signed
     return compare(">", a, b)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def block_lanes(_: Any, array: Any) -> Any:
-    """How many of the array's elements make BLOCK_BYTES, as a constant."""
-    lanes = BLOCK_BYTES * 8 // array.dtype.bitwidth
-    return types.literal(lanes)(array), lambda context, *_: context.get_constant(types.intp, lanes)
 
 
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
@@ -70,14 +67,10 @@ def load(_: Any, array: Any, at: Any, lanes: Any) -> Any:
     """`lanes` elements from `at` on. `lanes` must be a constant."""
     if array.layout != "C" or not isinstance(lanes, types.IntegerLiteral):
         return None
-    vector = Vector(_LOADED_AS.get(array.dtype, array.dtype), lanes.literal_value)
+    vector = Vector(array.dtype, lanes.literal_value)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        found = builder.load(
-            _address(context, builder, array, values[0], values[1], vector.lanes), align=1
-        )
-        wide = context.get_value_type(vector)
-        return found if found.type == wide else builder.sext(found, wide)
+        return builder.load(_address(context, builder, array, *values[:2], vector.lanes), align=1)
 
     return vector(array, types.intp, lanes), generate
 
@@ -100,6 +93,44 @@ def add(_: Any, a: Any, b: Any) -> Any:
         return (builder.fadd if a.element in types.real_domain else builder.add)(*values)
 
     return a(a, a), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def add_row(_: Any, sums: Any, table: Any, at: Any) -> Any:
+    """Add the table's elements from `at` on. Call `settle` after the last row.
+
+    Bytes are added to 16-bit sums without being widened. A pair of them holds an element for
+    each half of the sums. The whole pair is added to the first half, as one number, and its high
+    byte to the second half.
+    """
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        row = builder.load(_address(context, builder, table, *values[1:], sums.lanes), align=1)
+        if sums.element in types.real_domain:
+            return builder.fadd(values[0], row)
+        pairs = builder.bitcast(row, ir.VectorType(ir.IntType(16), sums.lanes // 2))
+        return builder.add(values[0], _joined(builder, pairs, builder.lshr(pairs, pairs.type(8))))
+
+    return sums(sums, table, types.intp), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def settle(_: Any, sums: Any) -> Any:
+    """Take the high bytes that `add_row` added back out of the first half of 16-bit sums."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        if sums.element in types.real_domain:
+            return values[0]
+        lanes, half = list(range(sums.lanes)), sums.lanes // 2
+        both, high = (_shuffle(builder, values[0], some) for some in (lanes[:half], lanes[half:]))
+        return _joined(builder, builder.sub(both, builder.shl(high, high.type(8))), high)
+
+    return sums(sums), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def zeros_like(_: Any, vector: Any) -> Any:
+    return vector(vector), lambda context, *_: context.get_value_type(vector)(None)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

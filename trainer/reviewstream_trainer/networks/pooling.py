@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from reviewstream.compiled import compiled
-from reviewstream.model.pooling import max_pool
+from reviewstream.model.pooling import BLOCK, max_pool
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int32]
@@ -69,7 +69,7 @@ def pool(
 def pool_with_torch(
     words: Tensor, kernel: Tensor, biases: Tensor, buckets: Tensor, ids: Tensor, offsets: Tensor
 ) -> Tensor:
-    table = _table(words, kernel).flatten(0, 1)
+    table = functional.linear(words, kernel.flatten(0, 1)).float().view(-1, kernel.shape[1])
     sums = functional.embedding_bag(windows(ids, offsets, len(kernel)), table, mode="sum")
     sums = sums + biases.flatten(0, 1)[bias_rows(offsets, buckets)]
     zeros = sums.new_zeros(len(offsets) - 1, sums.shape[1])
@@ -77,22 +77,23 @@ def pool_with_torch(
 
 
 def _table(words: Tensor, kernel: Tensor) -> Tensor:
-    """[U, W, F]: each word's product with each position of each filter."""
-    return torch.unflatten(
-        functional.linear(words, kernel.flatten(0, 1)).float(), 1, kernel.shape[:2]
-    )
+    """Each word's product with each position of each filter, in the blocks of `max_pool`."""
+    padded = functional.pad(kernel, (0, 0, 0, -kernel.shape[1] % BLOCK))
+    blocks = padded.view(len(kernel), -1, BLOCK, kernel.shape[2]).transpose(0, 1)
+    return functional.linear(words, blocks.flatten(0, 2)).float().view(-1, *blocks.shape[:3])
 
 
 class _Pool(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, *inputs: Tensor) -> Tensor:
         words, kernel, biases, buckets, ids, offsets = (x.detach().contiguous() for x in inputs)
-        winners = np.full((len(offsets) - 1, kernel.shape[1]), _NO_WINNER, np.int32)
-        arrays = (x.numpy() for x in (_table(words, kernel), biases, buckets, ids.int(), offsets))
-        table, bias_table, bucket_of, tokens, starts = arrays
-        pooled = max_pool(table, bias_table, bucket_of, tokens, starts, winners)
-        context.saved = (words, kernel, biases, buckets, ids, offsets, torch.from_numpy(winners))
-        return torch.from_numpy(pooled)
+        filters = kernel.shape[1]
+        padded = functional.pad(biases, (0, -filters % BLOCK))
+        winners = torch.full((len(offsets) - 1, padded.shape[2]), _NO_WINNER, dtype=torch.int32)
+        arrays = (_table(words, kernel), padded, buckets, ids.int(), offsets, winners)
+        pooled = max_pool(*(each.numpy() for each in arrays))
+        context.saved = (words, kernel, biases, buckets, ids, offsets, winners[:, :filters])
+        return torch.from_numpy(pooled)[:, :filters].contiguous()
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:

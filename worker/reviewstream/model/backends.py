@@ -14,7 +14,7 @@ from reviewstream import simd
 from reviewstream.compiled import compiled, compiled_in_place
 from reviewstream.model import torchscript
 from reviewstream.model.dense import Dense
-from reviewstream.model.pooling import max_pool
+from reviewstream.model.pooling import BLOCK, max_pool, store_as_bytes
 from reviewstream.model.results import Floats
 from reviewstream.text.encoder import Ids
 
@@ -60,15 +60,11 @@ class CompiledBackend:
     def __init__(self, served: Any) -> None:
         folded = _folded_in(served)
         sizes = folded.sizes
-        words = sizes["vocabulary"]
-        self._table = simd.aligned_zeros((words, sizes["width"], sizes["filters"]), np.int8)
-        with torchscript.inference():
-            table = torch.split(torch.from_numpy(self._table), _WORDS_AT_ONCE)
-            for rows, some in zip(
-                table, torch.split(torch.arange(words), _WORDS_AT_ONCE), strict=True
-            ):
-                rows.copy_(folded.table_rows(some))
-        self._biases = folded.biases.numpy().astype(np.int16)
+        self._table = _table_of(folded)
+        spare = -sizes["filters"] % BLOCK  # filters that fill the last block, and always give zero
+        biases = np.pad(folded.biases.numpy(), ((0, 0), (0, 0), (0, spare)))
+        self._biases = simd.aligned_zeros(biases.shape, np.int16)
+        self._biases[:] = biases - simd.BYTE_ZERO * sizes["width"]
         self._buckets = folded.buckets.numpy().astype(np.uint8)
         # Means are taken in about the table's steps, so that one scale suits all the features.
         self._mean_step = float(folded.steps.mean())
@@ -106,7 +102,8 @@ class CompiledBackend:
         parameters = [each.numpy() for each in folded.head.state_dict().values()]
         weights, biases = parameters[::2], parameters[1::2]
         of_filters, of_averages = np.hsplit(weights[0], [len(folded.steps)])
-        weights[0] = of_filters * folded.steps.numpy()
+        spare = self._biases.shape[2] - len(folded.steps)
+        weights[0] = np.pad(of_filters * folded.steps.numpy(), ((0, 0), (0, spare)))
         if self._embedding is not None:
             of_means = of_averages @ folded.average.numpy().T * self._mean_step
             weights[0] = np.hstack([weights[0], of_means])
@@ -116,6 +113,16 @@ class CompiledBackend:
         )
         hidden = [Dense(w, b, (0.0, np.inf)) for w, b in zip(weights, biases, strict=True)]
         return [*hidden, Dense(weight, bias, (-_LARGEST_LOGIT, _LARGEST_LOGIT))]
+
+
+def _table_of(folded: Any) -> NDArray[np.uint8]:
+    words, width, filters = (folded.sizes[name] for name in ("vocabulary", "width", "filters"))
+    table = simd.aligned_zeros((words, -(-filters // BLOCK), width, BLOCK), np.uint8)
+    with torchscript.inference():
+        for first in range(0, words, _WORDS_AT_ONCE):
+            rows = folded.table_rows(torch.arange(first, min(first + _WORDS_AT_ONCE, words)))
+            store_as_bytes(rows.numpy(), table[first:])
+    return table
 
 
 @compiled

@@ -6,9 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reviewstream import simd
-from reviewstream.compiled import compiled_in_place
+from reviewstream.compiled import compiled
 
-_AHEAD = 8  # tokens; their rows are fetched from memory while earlier ones are added
+# Filters pooled at a time. Their sums fit the registers, and the common words' rows the cache.
+BLOCK = 64
+_HALF = BLOCK // 2
+_AHEAD = 32  # tokens; their rows are fetched from memory while earlier ones are added
 
 
 def max_pool(
@@ -21,57 +24,89 @@ def max_pool(
 ) -> NDArray[Any]:
     """Each text's largest window [B, F], or zero if that is more, as a ReLU would give.
 
-    Each token is the middle of a window. A window is the sum of `table[id, position]` [V, W, F]
-    over its tokens, and of `biases[a, b]` [N, N, F], where a and b are the `buckets` of its
-    distances from the text's start and end. A table of int8 takes biases of int16. Where a window
-    wins, its token's place in `ids` is written to `winners` [B, F].
+    Each token is the middle of a window, which sees id 0 beyond the text's ends. A window is the
+    sum of `table[id, :, position]` [V, F / BLOCK, W, BLOCK] over its tokens, and of `biases[a, b]`
+    [N, N, F], where a and b are the `buckets` of its distances from the text's start and end.
+    Where a window wins, its token's place in `ids` is written to `winners` [B, F].
+
+    A table of floats takes biases of floats. One from `store_as_bytes` takes int16, less the
+    BYTE_ZERO of each position.
     """
-    texts, filters = len(offsets) - 1, table.shape[2]
-    if (lacking := simd.BLOCK_BYTES // table.itemsize - filters) > 0:
-        # Too narrow for one vector. Only the rows in use are widened, as the table may be long.
-        used, places = np.unique(ids, return_inverse=True)
-        wide = [np.pad(rows, ((0, 0), (0, 0), (0, lacking))) for rows in (table[used], biases)]
-        noted = None if winners is None else np.pad(winners, ((0, 0), (0, lacking)))
-        pooled = max_pool(wide[0], wide[1], buckets, places.astype(np.int32), offsets, noted)
-        if winners is not None and noted is not None:
-            winners[:] = noted[:, :filters]
-        return pooled[:, :filters].copy()
-    pooled = np.zeros((texts, filters), biases.dtype)
-    _max_pool(table, biases, buckets, ids, offsets, pooled, winners)
-    return pooled
+    # The length of a tuple is known to the compiler, which then unrolls the loop over it.
+    return _max_pool(table, biases, buckets, ids, offsets, (0,) * table.shape[2], winners)
 
 
-@compiled_in_place
+@compiled
+def store_as_bytes(rows: NDArray[np.float32], table: NDArray[np.uint8]) -> None:
+    """Write whole numbers [V, W, F] into a table, as the pairs that `simd.add_row` takes."""
+    pairs = table.view(np.uint16)
+    padded = np.zeros(table.shape[1] * BLOCK, np.int32)
+    for word in range(len(rows)):
+        for position in range(table.shape[2]):
+            for column in range(rows.shape[2]):
+                padded[column] = rows[word, position, column]
+            for block in range(table.shape[1]):
+                for lane in range(_HALF):
+                    low = padded[np.uint64(block * BLOCK + lane)] + simd.BYTE_ZERO
+                    high = padded[np.uint64(block * BLOCK + _HALF + lane)] + simd.BYTE_ZERO
+                    pairs[word, block, position, lane] = high << 8 | low
+
+
+@compiled
 def _max_pool(
     table: NDArray[Any],
     biases: NDArray[Any],
     buckets: NDArray[np.uint8],
     ids: NDArray[np.int32],
     offsets: NDArray[np.int64],
-    pooled: NDArray[Any],
+    positions: tuple[int, ...],
     winners: NDArray[np.int32] | None,
-) -> None:
-    _, width, filters = table.shape
-    lanes, farthest = simd.block_lanes(table), len(buckets) - 1
+) -> NDArray[Any]:
+    width, filters = len(positions), biases.shape[2]
+    gap = width // 2
+    rows, bias_rows = _line_up(ids, offsets, width, buckets, len(biases), filters)
+    pooled = np.zeros((len(offsets) - 1, filters), biases.dtype)
+    for block in range(0, filters, BLOCK):
+        for text in range(len(pooled)):
+            here = text * filters + block
+            best = simd.load(pooled, here, BLOCK)
+            for token in range(offsets[text], offsets[text + 1]):
+                first = token + text * gap
+                coming = rows[np.uint64(first + _AHEAD)] + block * width
+                window = simd.zeros_like(best)
+                for position in range(width):
+                    simd.prefetch(table, coming + position * BLOCK)
+                    row = rows[np.uint64(first + position)] + block * width + position * BLOCK
+                    window = simd.add_row(window, table, row)
+                bias = simd.load(biases, bias_rows[np.uint64(token)] + block, BLOCK)
+                window = simd.add(simd.settle(window), bias)
+                if winners is not None:
+                    before = simd.load(winners, here, BLOCK)
+                    simd.store(winners, here, simd.where_greater(window, best, token, before))
+                best = simd.maximum(window, best)
+            simd.store(pooled, here, best)
+    return pooled
+
+
+@compiled
+def _line_up(
+    ids: NDArray[np.int32],
+    offsets: NDArray[np.int64],
+    width: int,
+    buckets: NDArray[np.uint8],
+    bucket_count: int,
+    filters: int,
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Where each token's rows start, with padding between the texts, and where its biases do."""
+    gap, farthest = width // 2, len(buckets) - 1
+    rows = np.zeros(len(ids) + len(offsets) * gap + width + _AHEAD, np.int64)
+    bias_rows = np.empty(len(ids), np.int64)
     for text in range(len(offsets) - 1):
         start, stop = offsets[text], offsets[text + 1]
         for token in range(start, stop):
-            coming = ids[np.uint64(min(token + _AHEAD, len(ids) - 1))] * width * filters
-            for place in range(0, width * filters, simd.CACHE_LINE // table.itemsize):
-                simd.prefetch(table, coming + place)
+            place = token + text * gap + (width - 1) // 2
+            rows[np.uint64(place)] = ids[np.uint64(token)] * width * filters
             from_start = buckets[np.uint64(min(token - start, farthest))]
             from_end = buckets[np.uint64(min(stop - 1 - token, farthest))]
-            bias = (from_start * len(biases) + from_end) * filters
-            first = token - (width - 1) // 2
-            for block in range(0, filters, lanes):
-                lane = min(block, filters - lanes)  # the last block may overlap the one before
-                window = simd.load(biases, bias + lane, lanes)
-                for at in range(max(start, first), min(stop, first + width)):
-                    row = ids[np.uint64(at)] * width + at - first
-                    window = simd.add(window, simd.load(table, row * filters + lane, lanes))
-                here = text * filters + lane
-                best = simd.load(pooled, here, lanes)
-                if winners is not None:
-                    before = simd.load(winners, here, lanes)
-                    simd.store(winners, here, simd.where_greater(window, best, token, before))
-                simd.store(pooled, here, simd.maximum(window, best))
+            bias_rows[np.uint64(token)] = (from_start * bucket_count + from_end) * filters
+    return rows, bias_rows

@@ -52,8 +52,8 @@ def batch(texts: list[str], numbers: range, step: int) -> tuple[Events, Labels]:
             )
         )
     events = Events(**{name: [row[name] for row in rows] for name in Events.__struct_fields__})
-    labels = {name: [row[name] for row in rows] for name in {*LABELS, "language"}}
-    return events, Labels(**labels, model_version="none", scores=None)
+    labels = {name: [row[name] for row in rows] for name in LABELS}
+    return events, Labels(**labels, model_version="none", scores=None, counts=None)
 
 
 def server_seconds(server: PostgresServer) -> float:

@@ -43,9 +43,8 @@ def letter(offset, value=b"not json", reason="not JSON", source="app", at=0):
 def write(store, *versions, letters=(), model_version="old", **options):
     events = Events(**{n: [v[n] for v in versions] for n in Events.__struct_fields__})
     columns = {name: [v[name] for v in versions] for name in LABELS}
-    return store.write(
-        events, Labels(**columns, model_version=model_version, scores=None), letters, **options
-    )
+    labels = Labels(**columns, model_version=model_version, scores=None, counts=None)
+    return store.write(events, labels, letters, **options)
 
 
 def query(store, statement):

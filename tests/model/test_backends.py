@@ -21,8 +21,8 @@ short = st.lists(st.integers(1, VOCABULARY - 1), max_size=12)
 long = st.builds(lambda ids, times: ids * times, short, st.integers(1, 100))
 batches = st.lists(st.one_of(short, short, long), max_size=7)
 SHAPES = {
-    "narrower than a vector": {"filters": 15, "width": 1, "hidden": 0},
-    "a last block that overlaps": {"filters": 200, "width": 4, "hidden": 7, "averages": 5},
+    "narrower than a block": {"filters": 15, "width": 1, "hidden": 0},
+    "a last block part full": {"filters": 200, "width": 4, "hidden": 7, "averages": 5},
     "the built-in model's kind": {"filters": 256, "width": 5, "hidden": 64, "distances": 6},
 }
 
@@ -61,6 +61,17 @@ def test_the_compiled_loops_equal_the_torchscript_network_in_any_batch(served, b
     for row, text in enumerate(batch):
         for alone, among in zip(compiled(*flat([text])), together, strict=True):
             assert np.array_equal(alone[0], among[row])
+
+
+@settings(max_examples=20, derandomize=True, deadline=None)
+@given(batches, st.floats(0, 1))
+def test_only_an_unlikely_topic_goes_without_its_sentiments(served, batch, least):
+    compiled, _ = served
+    _, topics, every = compiled(*flat(batch))
+    some = compiled(*flat(batch), least)[2]
+    likely = topics >= np.float32(least)
+    assert np.array_equal(some[likely], every[likely])
+    assert not some[~likely].any()
 
 
 @pytest.mark.parametrize("size", [1, 255, 4096])

@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reviewstream.buffers import Strings, strings_at
 from reviewstream.text import cache
+from reviewstream.text.bare import sort_out
 from reviewstream.text.cache import ChunkCache
 from reviewstream.text.encoder import Encoder
 from reviewstream.text.lexicon import USUAL_WEIGHT, Language
@@ -116,9 +118,28 @@ def test_a_cache_that_keeps_filling_up_gives_the_same_answers(batches):
 )
 def test_no_rule_changes_a_word_that_is_marked_bare(word):
     tokenizer, chunks = Tokenizer(RULES), split([word], RULES)
-    for chunk in chunks.texts(chunks.spans[tokenizer.bare_kinds(chunks, chunks.spans) > 0]):
-        assert tokenizer.read(chunk) == ([chunk], [chunk], 0)
-        assert Vocabulary(WORDS).plain(chunk) == chunk
+    bare, _ = sort_out(tokenizer, Strings(chunks.data, chunks.spans))
+    for chunk in strings_at(chunks.data, chunks.spans[bare]):
+        assert tokenizer.read([chunk]) == ([chunk], [chunk], [1, 1, 0])
+        assert Vocabulary(WORDS).plain([chunk]) == [chunk]
+
+
+@seeded
+@given(texts)
+def test_chunks_read_together_give_the_tokens_that_each_gives_alone(text):
+    tokenizer, chunks = Tokenizer(RULES), split([text], RULES)
+    each = strings_at(chunks.data, chunks.spans)
+    alone, together = [tokenizer.read([chunk]).tokens for chunk in each], tokenizer.read(each)
+    ends = [0, *together.counts[::3]]
+    assert [together.tokens[start:stop] for start, stop in pairwise(ends)] == alone
+
+
+@seeded
+@given(st.lists(texts, max_size=6))
+def test_meeting_words_beforehand_changes_no_text(batch):
+    prepared = Encoder(RULES, PIECES)
+    prepared.meet([*PIECES, *batch])
+    assert rows(prepared.encode(batch)) == rows(Encoder(RULES, PIECES).encode(batch))
 
 
 @seeded
@@ -127,7 +148,7 @@ def test_the_scan_cuts_words_of_any_length_at_their_ends(words):
     chunks = split([" ".join(words), "{".join(word * 2 for word in words)], RULES)
     doubled = [chunk for word in words for chunk in ("{", word * 2)][1:]
     if all(len(word.encode()) <= MAX_CHUNK_BYTES for word in doubled):
-        assert chunks.texts(chunks.spans) == words + doubled
+        assert strings_at(chunks.data, chunks.spans) == words + doubled
 
 
 def test_threads_may_share_an_encoder():

@@ -51,6 +51,11 @@ def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, chosen)
 
 
+def _repeated(builder: Any, number: Any, like: Any) -> Any:
+    first = builder.insert_element(like, number, ir.IntType(32)(0))
+    return _shuffle(builder, first, [0] * like.type.count)
+
+
 def _joined(builder: Any, first: Any, second: Any) -> Any:
     lanes = list(range(2 * first.type.count))
     chosen = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
@@ -146,8 +151,7 @@ def where_greater(_: Any, a: Any, b: Any, number: Any, otherwise: Any) -> Any:
     """`number` in the lanes where `a > b`, and `otherwise` in the rest."""
 
     def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        first = builder.insert_element(values[3], values[2], ir.IntType(32)(0))
-        repeated = _shuffle(builder, first, [0] * a.lanes)
+        repeated = _repeated(builder, values[2], values[3])
         return builder.select(_greater(builder, a, *values[:2]), repeated, values[3])
 
     return otherwise(a, a, otherwise.element, otherwise), generate
@@ -181,3 +185,32 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
         builder.call(function, [element, number(0), number(3), number(1)])  # read, keep, data
 
     return types.none(array, types.intp), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def as_number(_: Any, eight_bytes: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], ir.IntType(64))
+
+    return types.uint64(eight_bytes), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def bits_between(_: Any, some_bytes: Any, low: Any, high: Any) -> Any:
+    """A bit for each byte from `low` to `high`, the first lowest. There must be fewer than 64."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        vector, first, last = values
+        above = builder.sub(vector, _repeated(builder, first, vector))
+        within = builder.icmp_unsigned(
+            "<=", above, _repeated(builder, builder.sub(last, first), vector)
+        )
+        return builder.zext(builder.bitcast(within, ir.IntType(some_bytes.lanes)), ir.IntType(64))
+
+    return types.int64(some_bytes, types.uint8, types.uint8), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set, which one must be."""
+    return bits(bits), lambda _, builder, __, values: builder.cttz(values[0], ir.IntType(1)(1))

@@ -53,10 +53,10 @@ def frequent_words(texts: Iterable[str], rules: TextRules, settings: TextSetting
     """A vocabulary for these texts."""
     counts = _counts(texts, rules)
     # A stretched word, such as `sooo`, is counted and later read as its usual spelling.
-    plain = Vocabulary([word for word, _ in counts.most_common()]).plain
+    plain = Vocabulary([word for word, _ in counts.most_common()]).plain(list(counts))
     merged: Counter[str] = Counter()
-    for word, count in counts.items():
-        merged[plain(word)] += count
+    for word, count in zip(plain, counts.values(), strict=True):
+        merged[word] += count
     common = merged.most_common(settings.words)
     return [*RESERVED, *(word for word, count in common if count >= settings.min_count)]
 

@@ -109,9 +109,9 @@ def _with_new_words(
     part: Part, embedding: Tensor, texts: Sequence[str], settings: TextSettings
 ) -> tuple[list[str], Tensor]:
     """A new word starts as the mean of the pieces that it was read as, and a little apart."""
-    known = Vocabulary(part.vocabulary)
     words = frequent_words(texts, part.text, settings)
-    added = [word for word in words if known.plain(word) not in known.ids]
+    plain, known = Vocabulary(part.vocabulary).plain(words), set(part.vocabulary)
+    added = [word for word, usual in zip(words, plain, strict=True) if usual not in known]
     pieces = Encoder(part.text, part.vocabulary).encode(added)
     ids, offsets = torch.from_numpy(pieces.ids), torch.from_numpy(pieces.offsets)
     means = functional.embedding_bag(ids.long(), embedding, offsets[:-1])

@@ -49,8 +49,7 @@ class Tally:
             self.started = self.started or self.updated
             self.written += written
             self.dead_letters += len(batch.decoded.dead_letters)
-            if labels.language:
-                self.languages.update(labels.language[row] for row in rows)
+            self.languages.update(labels.language[row] for row in rows)
             for row, found in topics.items():
                 self.sentiments[labels.sentiment[row]] += 1
                 for topic in found:

@@ -58,7 +58,8 @@ def parse(
 
 
 def refuse_deep(documents: list[Document], faults: Faults) -> None:
-    if _too_deep(documents):
+    # The collector need not track a dict that holds no container, as most documents do not.
+    if _too_deep(list(filter(gc.is_tracked, documents))):
         for at, document in enumerate(documents):
             if _too_deep([document]):
                 faults[at], documents[at] = TOO_DEEP, {}

@@ -8,9 +8,9 @@ import numpy as np
 from kafka import codec
 from kafka.record.legacy_records import LegacyRecordBatch
 from kafka.record.util import calc_crc32c
-from msgspec import msgpack
 from numpy.typing import NDArray
 
+from reviewstream.buffers import PADDING, Bytes, Spans, bytes_at
 from reviewstream.compiled import compiled_in_place
 from reviewstream.kafka import interface
 
@@ -31,9 +31,9 @@ _DECOMPRESS: dict[int, Callable[[bytes], bytes]] = {
 }
 _ABORT = b"\0\0"  # a control record's key is a version and then this type
 
-_OFFSET, _TIMESTAMP, _KEY, _VALUE = 0, 1, 2, 4  # a key or value is a start and a stop
+_OFFSET, _TIMESTAMP = range(2)
+_KEY, _VALUE = range(2)
 _SMALLEST_RECORD = 7
-_NIL, _BIN_32, _ARRAY_32, _PACKED_HEADER = 0xC0, 0xC6, 0xDD, 5  # of MessagePack
 
 
 class RecordBatch(NamedTuple):
@@ -134,54 +134,22 @@ def read_records(batches: Sequence[RecordBatch], first_offset: int) -> Columns:
     """Offsets, timestamps, keys and values from `first_offset` on. ValueError if malformed."""
     if not all(0 <= batch.records * _SMALLEST_RECORD <= len(batch.body) for batch in batches):
         raise ValueError("a record batch is too short for its count of records")
-    data = np.frombuffer(b"".join([batch.body for batch in batches]), np.uint8)
+    data = np.frombuffer(bytearray().join([*(batch.body for batch in batches), PADDING]), np.uint8)
     headers = np.array([(len(batch.body), *batch[1:]) for batch in batches], np.int64)
-    fields = np.empty((6, sum(batch.records for batch in batches)), np.int64)
-    if not _locate(data, headers, fields):
+    count = sum(batch.records for batch in batches)
+    numbers, spans = np.empty((2, count), np.int64), np.empty((2, count, 2), np.int64)
+    if not _locate(data, headers, numbers, spans):
         raise ValueError("a record does not fit its batch")
     # A fetch that begins within a batch brings the whole of it.
-    first = int(fields[_OFFSET].searchsorted(first_offset))
-    # msgspec makes bytes objects from MessagePack in a fifth of the time that slicing takes.
-    packed = np.empty(len(data) + _PACKED_HEADER * (1 + fields.shape[1]), np.uint8)
-    keys = msgpack.decode(packed[: _pack(data, fields, _KEY, first, packed)].data)
-    values = msgpack.decode(packed[: _pack(data, fields, _VALUE, first, packed)].data)
-    return [fields[_OFFSET, first:].tolist(), fields[_TIMESTAMP, first:], keys, values]
+    first = int(numbers[_OFFSET].searchsorted(first_offset))
+    keys, values = (bytes_at(data, field[first:]) for field in spans)
+    return [numbers[_OFFSET, first:].tolist(), numbers[_TIMESTAMP, first:], keys, values]
 
 
 @compiled_in_place
-def _pack(
-    data: NDArray[np.uint8],
-    fields: NDArray[np.int64],
-    field: int,
-    first: int,
-    out: NDArray[np.uint8],
-) -> int:
-    """Write a field of each record from `first` on as a MessagePack array, and give its size."""
-    at = _pack_header(out, 0, _ARRAY_32, fields.shape[1] - first)
-    for row in range(first, fields.shape[1]):
-        start = fields[field, row]
-        length = fields[field + 1, row] - start
-        if length < 0:
-            out[at] = _NIL
-            at += 1
-        else:
-            at = _pack_header(out, at, _BIN_32, length)
-            for n in range(length):  # unsigned, so that the loop is vectorised
-                out[np.uint64(at + n)] = data[np.uint64(start + n)]
-            at += length
-    return at
-
-
-@compiled_in_place
-def _pack_header(out: NDArray[np.uint8], at: int, kind: int, length: int) -> int:
-    out[at] = kind
-    for n in range(4):
-        out[at + 4 - n] = (length >> (8 * n)) & 0xFF
-    return at + _PACKED_HEADER
-
-
-@compiled_in_place
-def _locate(data: NDArray[np.uint8], headers: NDArray[np.int64], fields: NDArray[np.int64]) -> bool:
+def _locate(
+    data: Bytes, headers: NDArray[np.int64], numbers: NDArray[np.int64], spans: Spans
+) -> bool:
     at = row = 0
     for batch in range(len(headers)):
         end = at + headers[batch, 0]
@@ -192,13 +160,13 @@ def _locate(data: NDArray[np.uint8], headers: NDArray[np.int64], fields: NDArray
             stop = at + length
             time_delta, at = _varint(data, at + 1, stop)  # past the unused attributes byte
             offset_delta, at = _varint(data, at, stop)
-            fields[_OFFSET, row] = headers[batch, 2] + offset_delta
-            fields[_TIMESTAMP, row] = headers[batch, 3] + (0 if headers[batch, 4] else time_delta)
+            numbers[_OFFSET, row] = headers[batch, 2] + offset_delta
+            numbers[_TIMESTAMP, row] = headers[batch, 3] + (0 if headers[batch, 4] else time_delta)
             for field in (_KEY, _VALUE):
                 length, at = _varint(data, at, stop)
                 if at > stop or length > stop - at:
                     return False
-                fields[field, row], fields[field + 1, row] = at, at + max(length, -1)
+                spans[field, row, 0], spans[field, row, 1] = at, at + max(length, -1)
                 at += max(length, 0)
             at = stop  # past the record's headers
             row += 1
@@ -208,7 +176,7 @@ def _locate(data: NDArray[np.uint8], headers: NDArray[np.int64], fields: NDArray
 
 
 @compiled_in_place
-def _varint(data: NDArray[np.uint8], at: int, end: int) -> tuple[int, int]:
+def _varint(data: Bytes, at: int, end: int) -> tuple[int, int]:
     """A zigzag-coded number and the place after it, which is past `end` if the number is cut."""
     number = 0
     for shift in range(0, 64, 7):

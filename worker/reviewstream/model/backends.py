@@ -3,8 +3,8 @@
 TorchScript defines every network, and a bundle's test texts hold the compiled loops to it.
 """
 
-from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -20,10 +20,14 @@ from reviewstream.text.encoder import Ids
 
 Offsets = NDArray[np.int64]
 Outputs = tuple[Floats, Floats, Floats]  # sentiment [B, S], topics [B, T], theirs [B, T, S]
-Backend = Callable[[Ids, Offsets], Outputs]
 
 _WORDS_AT_ONCE = 512  # folded; their rows as floats stay in the cache
 _LARGEST_LOGIT = 80.0  # its exponential fits a float32
+
+
+class Backend(Protocol):
+    def __call__(self, ids: Ids, offsets: Offsets, least_topic: float = 0.0) -> Outputs:
+        """The sentiments of a topic whose chance is under `least_topic` may be left as zeros."""
 
 
 def backend_for(served: Any) -> Backend:
@@ -49,7 +53,7 @@ class TorchScriptBackend:
     def __init__(self, served: Any) -> None:
         self._served = torchscript.prepare(served)
 
-    def __call__(self, ids: Ids, offsets: Offsets) -> Outputs:
+    def __call__(self, ids: Ids, offsets: Offsets, least_topic: float = 0.0) -> Outputs:
         sentiment, topics, topic_sentiment = torchscript.run(self._served, ids, offsets)
         return sentiment, topics, topic_sentiment
 
@@ -70,35 +74,45 @@ class CompiledBackend:
         self._mean_step = float(folded.steps.mean())
         self._embedding = folded.embedding.numpy() if sizes["averages"] else None
         self._embedding_scales = folded.embedding_scales.numpy() / self._mean_step
-        self._sizes = sizes["sentiments"], sizes["topics"], sizes["topic_sentiments"]
+        self._sentiments, topics = sizes["sentiments"], sizes["topics"]
         self._exclusive_topics = served.exclusive_topics
-        sentiments, topics, topic_sentiments = self._sizes
         self._temperatures = np.repeat(
-            [
-                served.sentiment_temperature,
-                served.topic_temperature,
-                served.topic_sentiment_temperature,
-            ],
-            [sentiments, topics, topics * topic_sentiments],
+            [served.sentiment_temperature, served.topic_temperature],
+            [self._sentiments, topics],
         )
-        self._layers = self._head(folded)
+        *hidden, (weight, bias) = self._layers_of(folded)
+        self._hidden = [Dense(*layer, (0.0, np.inf)) for layer in hidden]
+        both, shape = len(self._temperatures), (topics, sizes["topic_sentiments"])
+        self._output = Dense(
+            weight[:both] / self._temperatures[:, None],
+            bias[:both] / self._temperatures,
+            (-_LARGEST_LOGIT, _LARGEST_LOGIT),
+        )
+        self._by_topic = (
+            weight[both:].reshape(*shape, weight.shape[1]) / served.topic_sentiment_temperature,
+            bias[both:].reshape(shape) / served.topic_sentiment_temperature,
+        )
         self._term = getattr(served.network, "term", None)
 
-    def __call__(self, ids: Ids, offsets: Offsets) -> Outputs:
+    def __call__(self, ids: Ids, offsets: Offsets, least_topic: float = 0.0) -> Outputs:
         values = max_pool(self._table, self._biases, self._buckets, ids, offsets)
         if self._embedding is not None:
             means = _mean_vectors(self._embedding, self._embedding_scales, ids, offsets)
             values = np.hstack([values, means])
-        for layer in self._layers:
+        for layer in self._hidden:
             values = layer(values)
+        logits = self._output(values)
         if self._term is not None:
             more = np.hstack(torchscript.run(self._term, ids, offsets))
-            values[:, : more.shape[1]] += more / self._temperatures[: more.shape[1]]
-            values.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT, out=values)
-        return _probabilities(np.exp(values, out=values), *self._sizes, self._exclusive_topics)
+            logits[:, : more.shape[1]] += more / self._temperatures[: more.shape[1]]
+            logits.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT, out=logits)
+        odds, exclusive = np.exp(logits, logits), self._exclusive_topics
+        return _probabilities(
+            odds, self._sentiments, exclusive, values, *self._by_topic, least_topic
+        )
 
-    def _head(self, folded: Any) -> list[Dense]:
-        """Its layers, with the features' steps in the first and the temperatures in the last."""
+    def _layers_of(self, folded: Any) -> list[tuple[Floats, Floats]]:
+        """The head's weights and biases, with the features' steps in the first."""
         parameters = [each.numpy() for each in folded.head.state_dict().values()]
         weights, biases = parameters[::2], parameters[1::2]
         of_filters, of_averages = np.hsplit(weights[0], [len(folded.steps)])
@@ -107,12 +121,7 @@ class CompiledBackend:
         if self._embedding is not None:
             of_means = of_averages @ folded.average.numpy().T * self._mean_step
             weights[0] = np.hstack([weights[0], of_means])
-        weight, bias = (
-            weights.pop() / self._temperatures[:, None],
-            biases.pop() / self._temperatures,
-        )
-        hidden = [Dense(w, b, (0.0, np.inf)) for w, b in zip(weights, biases, strict=True)]
-        return [*hidden, Dense(weight, bias, (-_LARGEST_LOGIT, _LARGEST_LOGIT))]
+        return list(zip(weights, biases, strict=True))
 
 
 def _table_of(folded: Any) -> NDArray[np.uint8]:
@@ -141,13 +150,18 @@ def _mean_vectors(
 
 @compiled
 def _probabilities(
-    odds: Floats, sentiments: int, topics: int, topic_sentiments: int, exclusive_topics: bool
+    odds: Floats,
+    sentiments: int,
+    exclusive_topics: bool,
+    features: NDArray[Any],
+    weights: Floats,
+    biases: Floats,
+    least_topic: float,
 ) -> Outputs:
     """From the exponentials of the logits. Topics get a sigmoid each, unless exclusive."""
-    texts, one = len(odds), np.float32(1)
+    texts, topics, one = len(odds), len(biases), np.float32(1)
     sentiment = np.empty((texts, sentiments), np.float32)
     chances = np.empty((texts, topics), np.float32)
-    topic_sentiment = np.empty((texts, topics, topic_sentiments), np.float32)
     for text in range(texts):
         total = _sum(odds, text, 0, sentiments)
         for column in range(sentiments):
@@ -156,12 +170,30 @@ def _probabilities(
         for topic in range(topics):
             own = odds[text, np.uint64(sentiments + topic)]
             chances[text, topic] = own / (total if exclusive_topics else one + own)
-        for topic in range(topics):
-            first = sentiments + topics + topic * topic_sentiments
-            share = one / _sum(odds, text, first, topic_sentiments)
-            for column in range(topic_sentiments):
-                topic_sentiment[text, topic, column] = odds[text, np.uint64(first + column)] * share
-    return sentiment, chances, topic_sentiment
+    return sentiment, chances, _topic_sentiments(features, weights, biases, chances, least_topic)
+
+
+@partial(compiled, fastmath=True)  # so that the products are summed a vector at a time
+def _topic_sentiments(
+    features: NDArray[Any], weights: Floats, biases: Floats, topics: Floats, least: float
+) -> Floats:
+    """A text has few of the topics, so this spares most of the last layer."""
+    chances = np.zeros((len(features), *biases.shape), np.float32)
+    for text in range(len(features)):
+        for topic in range(len(biases)):
+            if topics[text, topic] < np.float32(least):
+                continue
+            total = np.float32(0)
+            for column in range(biases.shape[1]):
+                logit = biases[topic, column]
+                for at in range(weights.shape[2]):
+                    logit += weights[topic, column, at] * np.float32(features[text, at])
+                odds = np.exp(np.float32(min(max(logit, -_LARGEST_LOGIT), _LARGEST_LOGIT)))
+                chances[text, topic, column] = odds
+                total += odds
+            for column in range(biases.shape[1]):
+                chances[text, topic, column] /= total
+    return chances
 
 
 @compiled_in_place

@@ -1,9 +1,8 @@
 """Turns scores into labels: for storing, as columns, and for people, as one result a text."""
 
 import gc
-from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from itertools import compress, islice, repeat
+from itertools import islice, pairwise, repeat
 from operator import setitem
 from typing import Any
 
@@ -11,21 +10,17 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from reviewstream.compiled import compiled, compiled_in_place
 from reviewstream.model.backends import Backend, backend_for
 from reviewstream.model.bundle import Bundle
+from reviewstream.model.choosing import NONE, Chosen, choose
 from reviewstream.model.explain import Explanation, explain
 from reviewstream.model.inputs import as_texts, check_texts
-from reviewstream.model.results import Floats, Labels, Result, Scores, Topic
+from reviewstream.model.results import Counts, Labels, Result, Scores, Topic
 from reviewstream.model.scorer import Scorer
-from reviewstream.model.status import OK, STATUSES
+from reviewstream.model.status import STATUSES
 
 _SLICE = 8192  # texts that `classify` scores at a time, which bounds its working memory
-_NONE = -1  # the index of None in a list of names
 _encode_lines = msgspec.json.Encoder().encode_lines
-
-Indices = NDArray[np.int64]
-Rounded = NDArray[np.float64]
 
 
 class Classifier(Scorer):
@@ -34,7 +29,8 @@ class Classifier(Scorer):
         self._status_names = _lookup(STATUSES)
         self._sentiment_names = _lookup(self.sentiments)
         self._topic_names = _lookup(self.topics)
-        self._given_columns = [self.sentiments.index(name) for name in self.given_sentiments]
+        self._given_columns = [(s, self.sentiments.index(s)) for s in self.given_sentiments]
+        self._no_shares = dict.fromkeys(self.given_sentiments)
 
     def classify(self, texts: Iterable[str | None]) -> list[Result]:
         """One result for each text, in order. A null is an empty text."""
@@ -70,23 +66,21 @@ class Classifier(Scorer):
         return explain(self, text, self.classify([text])[0])
 
     def results(self, scores: Scores) -> list[Result]:
-        best, rounded, topics = self._choose(scores)
-        shares: list[Any] = list(map(dict.copy, repeat({}, len(best))))
-        columns = rounded.tolist()
-        for name, column in zip(self.given_sentiments, self._given_columns, strict=True):
-            deque(map(setitem, shares, repeat(name), columns[column]), maxlen=0)
-        sentiments = self._sentiment_names.take(best).tolist()
-        if None in sentiments:
-            shares = [
-                share if name else None for share, name in zip(shares, sentiments, strict=True)
-            ]
+        chosen = self._choose(scores)
+        shares: list[Any] = list(map(dict.copy, repeat(self._no_shares, len(scores.status))))
+        columns = chosen.shares.tolist()
+        for name, column in self._given_columns:
+            any(map(setitem, shares, repeat(name), columns[column]))  # a loop that runs in C
+        sentiments = self._sentiment_names[chosen.sentiment].tolist()
+        for row in () if all(sentiments) else _abstained(chosen):
+            shares[row] = None
         return list(
             map(
                 Result,
                 self._status_names.take(scores.status).tolist(),
                 sentiments,
                 shares,
-                topics,
+                self._topics_between(chosen, chosen.offsets.tolist()),
                 scores.truncated.tolist(),
                 repeat(self.version),
                 scores.language.tolist(),
@@ -95,119 +89,59 @@ class Classifier(Scorer):
 
     def label(self, texts: Sequence[str]) -> Labels:
         scores = self.score(texts)
-        best, rounded, topics = self._choose(scores)
-        confidence = rounded.max(axis=0, initial=0).tolist()
-        for row in np.flatnonzero(best == _NONE).tolist():
+        chosen = self._choose(scores)
+        confidence = chosen.shares.max(axis=0, initial=0).tolist()
+        for row in _abstained(chosen):
             confidence[row] = None
-        lines = iter(_encode_lines(compress(topics, topics)).decode().split("\n"))
+        with_topics = (chosen.offsets[:-1] < chosen.offsets[1:]).nonzero()[0]
+        starts = chosen.offsets[with_topics]
+        found = self._topics_between(chosen, [*starts.tolist(), len(chosen.topics)])
+        best, topics = np.full(len(texts), NONE), np.empty(len(texts), object)
+        best[with_topics] = chosen.topics[starts]
+        topics[with_topics] = _encode_lines(found).decode().split("\n")[:-1]
         return Labels(
             status=self._status_names.take(scores.status).tolist(),
-            sentiment=self._sentiment_names.take(best).tolist(),
+            sentiment=self._sentiment_names[chosen.sentiment].tolist(),
             sentiment_confidence=confidence,
-            topic=[found[0].topic if found else None for found in topics],
-            topics=[next(lines) if found else None for found in topics],
+            topic=self._topic_names[best].tolist(),
+            topics=topics.tolist(),
             truncated=scores.truncated.tolist(),
+            language=scores.language.tolist(),
             model_version=self.version,
             scores=scores,
-            language=scores.language.tolist(),
+            counts=Counts(
+                _count(scores.status, STATUSES),
+                _count(chosen.sentiment, self.sentiments),
+                _count(best, self.topics),
+            ),
         )
 
-    def _choose(self, scores: Scores) -> tuple[Indices, Rounded, list[list[Topic]]]:
-        """Each text's best sentiment, the sentiments' scores [S, B], and its topics, best first."""
-        best, rounded = _best_sentiments(scores.sentiment, scores.status)
-        ends, columns, strengths, sentiments = _best_topics(
-            scores.topics,
-            scores.topic_sentiment,
-            scores.status,
-            self.thresholds,
-            self.rival_groups,
-            self.always_a_topic,
-        )
+    def _choose(self, scores: Scores) -> Chosen:
+        return choose(scores, self.thresholds, self.rival_groups, self.always_a_topic)
+
+    def _topics_between(self, chosen: Chosen, offsets: list[int]) -> list[list[Topic]]:
+        if not offsets[-1]:
+            return [[] for _ in offsets[1:]]
         found = list(
             map(
                 Topic,
-                self._topic_names.take(columns).tolist(),
-                strengths.tolist(),
-                self._sentiment_names.take(sentiments).tolist(),
+                self._topic_names[chosen.topics].tolist(),
+                chosen.strengths.tolist(),
+                self._sentiment_names[chosen.topic_sentiments].tolist(),
             )
         )
-        stops = ends.tolist()
-        return best, rounded, [found[a:b] for a, b in zip([0, *stops], stops, strict=False)]
+        return [found[start:stop] for start, stop in pairwise(offsets)]
+
+
+def _abstained(chosen: Chosen) -> list[int]:
+    rows: list[int] = (chosen.sentiment == NONE).nonzero()[0].tolist()
+    return rows
+
+
+def _count(indices: NDArray[Any], names: Sequence[str]) -> dict[str, int]:
+    counts = np.bincount(indices - NONE, minlength=1 + len(names))[1:]
+    return dict(zip(names, counts.tolist(), strict=True))
 
 
 def _lookup(names: Sequence[str]) -> NDArray[np.object_]:
     return np.array([*names, None], object)
-
-
-@compiled
-def _best_sentiments(sentiment: Floats, status: NDArray[np.int8]) -> tuple[Indices, Rounded]:
-    best = np.full(len(status), _NONE)
-    rounded = np.empty((sentiment.shape[1], len(status)))
-    for text in range(len(status)):
-        if status[text] == OK:
-            best[text] = _likeliest(sentiment[text])
-        for column in range(len(rounded)):
-            rounded[column, text] = _rounded(sentiment[text, column])
-    return best, rounded
-
-
-@compiled
-def _best_topics(
-    topics: Floats,
-    topic_sentiment: Floats,
-    status: NDArray[np.int8],
-    thresholds: Floats,
-    rival_groups: Indices,
-    always_a_topic: bool,
-) -> tuple[Indices, Indices, Rounded, Indices]:
-    """Where each text's topics end, and each one's column, score and sentiment."""
-    ends, count = np.empty(len(status), np.int64), 0
-    columns = np.empty(topics.size, np.int64)
-    for text in range(len(status)):
-        first, forced = count, _likeliest(topics[text]) if always_a_topic else _NONE
-        for column in range(topics.shape[1] if status[text] == OK else 0):
-            if column == forced or (
-                topics[text, column] >= thresholds[column]
-                and not _is_beaten(topics[text], column, rival_groups)
-            ):
-                at = count  # an insertion sort, as a text has few
-                while at > first and topics[text, columns[at - 1]] < topics[text, column]:
-                    columns[at] = columns[at - 1]
-                    at -= 1
-                columns[at] = column
-                count += 1
-        ends[text] = count
-    strengths, sentiments, text = np.empty(count), np.empty(count, np.int64), 0
-    for at in range(count):
-        while at == ends[text]:
-            text += 1
-        strengths[at] = _rounded(topics[text, columns[at]])
-        sentiments[at] = _likeliest(topic_sentiment[text, columns[at]])
-    return ends, columns[:count], strengths, sentiments
-
-
-@compiled_in_place
-def _is_beaten(chances: Floats, column: int, rival_groups: Indices) -> bool:
-    for other in range(len(chances) if rival_groups[column] != _NONE else 0):
-        better = chances[other] > chances[column] or (
-            chances[other] == chances[column] and other < column
-        )
-        if better and rival_groups[other] == rival_groups[column]:
-            return True
-    return False
-
-
-@compiled_in_place
-def _likeliest(chances: Floats) -> int:
-    """_NONE where no network gives these chances, which leaves them zero."""
-    best, most = _NONE, np.float32(0)
-    for column in range(len(chances)):
-        if chances[column] > most:
-            best, most = column, chances[column]
-    return best
-
-
-@compiled_in_place
-def _rounded(chance: np.float32) -> np.float64:
-    rounded: np.float64 = np.rint(np.float64(chance) * 1e4) / 1e4
-    return rounded

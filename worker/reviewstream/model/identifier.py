@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reviewstream import simd
+from reviewstream.buffers import Bytes, Spans
 from reviewstream.compiled import compiled, compiled_in_place
 from reviewstream.model.results import Floats
 from reviewstream.text.rules import TextRules
-from reviewstream.text.scan import MAX_CHUNK_BYTES, Bytes, Chunks, split
-from reviewstream.text.table import Spans
+from reviewstream.text.scan import MAX_CHUNK_BYTES, Chunks, split
 
 # The model weighs its languages alike, and among so many one always fits a short text.
 _WIDELY_WRITTEN = (
@@ -20,6 +20,7 @@ _WIDELY_WRITTEN = (
 )
 _HANDICAP = 15.0  # of the others
 _LANGUAGES = 97
+_LANES, _COLUMNS = 16, 112  # languages added at a time, and all of them filled up to that
 _BYTES_READ = 200
 _SPACE, _HASH, _ZERO, _NINE = b" #09"
 
@@ -33,11 +34,11 @@ class Identifier:
         model = LanguageIdentifier.from_pickled_model(MODEL_FILE)
         self.codes: list[str] = model.nb_classes
         self._moves = np.asarray(model.tk_nextmove).reshape(-1, 256)  # [state, byte]
-        self._priors = model.nb_pc.astype(np.float32)
-        self._gains = np.zeros((len(self._moves), _LANGUAGES), np.float32)
+        self._priors = np.pad(model.nb_pc.astype(np.float32), (0, _COLUMNS - _LANGUAGES))
+        self._gains = simd.aligned_zeros((len(self._moves), _COLUMNS), np.float32)
         for state, ngrams in model.tk_output.items():
             for ngram in ngrams:
-                self._gains[state] += model.nb_ptc[ngram]
+                self._gains[state, :_LANGUAGES] += model.nb_ptc[ngram]
         rare = np.isin(self.codes, _WIDELY_WRITTEN, invert=True)
         self.handicaps: Floats = (_HANDICAP * rare).astype(np.float32)
 
@@ -73,7 +74,7 @@ def _scores(
     gains: Floats,
     priors: Floats,
 ) -> Floats:
-    scores = np.empty((len(texts), _LANGUAGES), np.float32)
+    scores = np.empty((len(texts), _COLUMNS), np.float32)
     prose = np.empty(_BYTES_READ + 2 * MAX_CHUNK_BYTES, np.uint8)
     states = np.empty(len(prose), np.int64)
     for row, text in enumerate(texts):
@@ -81,13 +82,14 @@ def _scores(
         # Two passes, so that the gains come from memory while the automaton moves on.
         for at in range(size):
             state = states[at] = moves[np.uint64(state), prose[at]]
-            for column in range(0, _LANGUAGES, simd.CACHE_LINE // gains.itemsize):
-                simd.prefetch(gains, state * _LANGUAGES + column)
-        total = simd.load(priors, 0, _LANGUAGES)
-        for at in range(size):
-            total = simd.add(total, simd.load(gains, states[at] * _LANGUAGES, _LANGUAGES))
-        simd.store(scores, row * _LANGUAGES, total)
-    return scores
+            for column in range(0, _COLUMNS, simd.CACHE_LINE // gains.itemsize):
+                simd.prefetch(gains, state * _COLUMNS + column)
+        for column in range(0, _COLUMNS, _LANES):
+            total = simd.load(priors, column, _LANES)
+            for at in range(size):
+                total = simd.add(total, simd.load(gains, states[at] * _COLUMNS + column, _LANES))
+            simd.store(scores, row * _COLUMNS + column, total)
+    return scores[:, :_LANGUAGES].copy()
 
 
 @compiled_in_place

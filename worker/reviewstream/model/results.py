@@ -7,6 +7,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
+Indices = NDArray[np.int64]
 
 
 class Scores(Struct):
@@ -14,7 +15,7 @@ class Scores(Struct):
 
     sentiment: NDArray[np.float32]  # [B, S]
     topics: NDArray[np.float32]  # [B, T]
-    topic_sentiment: NDArray[np.float32]  # [B, T, S]
+    topic_sentiment: NDArray[np.float32]  # [B, T, S]; may be zeros for a topic not given
     status: NDArray[np.int8]  # [B], an index into `status.STATUSES`
     language: NDArray[np.object_]  # [B], an ISO 639-1 code or None
     truncated: NDArray[np.bool_]  # [B]
@@ -40,6 +41,14 @@ class Result(Struct, gc=False):
     language: str | None  # ISO 639-1
 
 
+class Counts(Struct):
+    """How many of a batch's texts have each label."""
+
+    status: dict[str, int]
+    sentiment: dict[str, int]
+    topic: dict[str, int]  # the best one
+
+
 class Labels(Struct):
     """The labels of a batch, as the columns that are stored."""
 
@@ -49,6 +58,7 @@ class Labels(Struct):
     topic: Sequence[str | None]  # the best one
     topics: Sequence[str | None]  # a JSON array of `Topic`s, best first; None for no topic
     truncated: Sequence[bool]
+    language: Sequence[str | None]
     model_version: str
     scores: Scores  # what the columns were made from
-    language: Sequence[str | None] = ()
+    counts: Counts

@@ -12,7 +12,7 @@ from reviewstream.model import torchscript
 from reviewstream.model.backends import Backend, backend_for, embedding_of
 from reviewstream.model.bundle import Bundle, BundleError
 from reviewstream.model.results import Floats, Scores
-from reviewstream.model.status import OK, OTHER_LANGUAGE, other_readings, statuses_of
+from reviewstream.model.status import OK, OTHER_LANGUAGE, LanguageCheck, other_readings
 from reviewstream.text.encoder import Encoded, Encoder
 
 # Processors round differently, which can move an int8 table entry by a step.
@@ -41,20 +41,24 @@ class Scorer:
         self.topics = tuple(thresholds)
         self.thresholds = np.array(list(thresholds.values()), np.float32)
         self.always_a_topic = any(h.always_a_topic for h in heads)
+        self._least_topic = 0.0 if self.always_a_topic else float(self.thresholds.min(initial=1))
         # For each topic, a number that it shares with the topics that it competes with.
         rivals = {t: n if h.one_topic else -1 for n, h in enumerate(heads) for t in h.topics}
         self.rival_groups = np.array(list(rivals.values()), np.int64)
         self._one_network_gives_all = (
             len(heads) == 1 and bool(self.topics) and named == heads[0].topic_sentiments != ()
         )
-        self._languages = bundle.manifest.languages
-        self.languages = tuple(language.code for language in self._languages)
+        languages = bundle.manifest.languages
+        self._check_languages = LanguageCheck(languages)
+        self.languages = tuple(language.code for language in languages)
 
         try:
             self._encoders = [
-                Encoder(part.text, part.vocabulary, () if number else self._languages)
+                Encoder(part.text, part.vocabulary, () if number else languages)
                 for number, part in enumerate(bundle.parts)
             ]
+            for encoder, part in zip(self._encoders, bundle.parts, strict=True):
+                encoder.meet(part.vocabulary)
             self._backends = [backend(torchscript.restore(part.weights)) for part in bundle.parts]
             self._check_probes()
         except (RuntimeError, ValueError, regex.error, torchscript.ScriptError) as error:
@@ -110,8 +114,8 @@ class Scorer:
         for other in others:
             truncated |= other.truncated
         return Scores(
-            *self._forward(encoded),
-            *statuses_of(texts, first, self._languages),
+            *self._forward(encoded, self._least_topic),
+            *self._check_languages(texts, first),
             truncated,
             len(first.ids),
             first.unknown_tokens,
@@ -119,12 +123,12 @@ class Scorer:
 
     def probe(self, texts: Sequence[str]) -> Floats:
         """Every output of the networks, a row a text."""
-        outputs = self._forward([encoder.encode(texts) for encoder in self._encoders])
+        outputs = self._forward([encoder.encode(texts) for encoder in self._encoders], 0.0)
         return np.hstack([output.reshape(len(texts), -1) for output in outputs])
 
-    def _forward(self, encoded: list[Encoded]) -> tuple[Floats, Floats, Floats]:
+    def _forward(self, encoded: list[Encoded], least_topic: float) -> tuple[Floats, Floats, Floats]:
         if self._one_network_gives_all:
-            return self._backends[0](encoded[0].ids, encoded[0].offsets)
+            return self._backends[0](encoded[0].ids, encoded[0].offsets, least_topic)
         size = len(encoded[0].truncated)
         sentiment = np.zeros((size, len(self.sentiments)), np.float32)
         topics = np.zeros((size, len(self.topics)), np.float32)
@@ -132,7 +136,7 @@ class Scorer:
         inherits = np.ones(len(self.topics), np.bool_)
         for number, (backend, each) in enumerate(zip(self._backends, encoded, strict=True)):
             heads = self.bundle.parts[number].heads
-            outputs = backend(each.ids, each.offsets)
+            outputs = backend(each.ids, each.offsets, least_topic)
             if number == self._sentiment_part:
                 sentiment = self._widen(outputs[0], heads.sentiments)
             if heads.topics:

@@ -6,13 +6,14 @@ Common words settle most texts. The identifier, which costs more, is asked about
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reviewstream.compiled import compiled
 from reviewstream.model.identifier import identifier
-from reviewstream.model.results import Floats
+from reviewstream.model.results import Floats, Indices
 from reviewstream.text.cache import LANGUAGES, SYMBOLS, WORDS, Rows
 from reviewstream.text.encoder import Encoded
 from reviewstream.text.lexicon import UNIT, USUAL_WEIGHT, Language
@@ -35,25 +36,35 @@ _MOST_SEARCHED = 20_000  # characters
 Small = NDArray[np.int8]
 
 
-def statuses_of(
-    texts: Sequence[str], encoded: Encoded, languages: Sequence[Language]
-) -> tuple[Small, NDArray[np.object_]]:
-    """Each text's index into STATUSES, and its language's code or None."""
-    statuses, found, doubtful = _by_common_words(encoded.totals, len(languages))
-    for row in np.flatnonzero(statuses).tolist() if NO_WORDS in statuses.tobytes() else ():
-        if not texts[row].strip():
-            statuses[row] = EMPTY
-        elif _SCORE_OUT_OF.search(texts[row]):
-            statuses[row] = OK
-    codes = [language.code for language in languages]
-    if len(doubtful):
-        known = identifier()
+class LanguageCheck:
+    def __init__(self, languages: Sequence[Language]) -> None:
+        self._own = [language.code for language in languages]
+        self._codes = np.array([*self._own, None], object)
+        ranked = languages and languages[0].ranked_words
+        self._lead = _LEAD_OVER_WORDS if ranked else FOREIGN_LEAD
+
+    def __call__(self, texts: Sequence[str], encoded: Encoded) -> tuple[Small, NDArray[np.object_]]:
+        """Each text's index into STATUSES, and its language's code or None."""
+        totals = encoded.totals
+        statuses, found, doubtful = _by_common_words(totals, len(self._own))
+        for row in np.flatnonzero(statuses).tolist() if NO_WORDS in statuses.tobytes() else ():
+            if not texts[row].strip():
+                statuses[row] = EMPTY
+            elif _SCORE_OUT_OF.search(texts[row]):
+                statuses[row] = OK
+        if not len(doubtful):
+            return statuses, self._codes[found]
+        known, (own, codes) = identifier(), self._with_the_identifiers
         scores = known.scores_of(encoded.chunks, doubtful)
-        own = np.array(list(map(known.codes.index, codes)))
-        lead = _LEAD_OVER_WORDS if languages[0].ranked_words else FOREIGN_LEAD
-        _by_spelling(doubtful, scores, known.handicaps, own, lead, encoded.totals, statuses, found)
-        codes += known.codes
-    return statuses, np.array([*codes, None], object).take(found)
+        _by_spelling(doubtful, scores, known.handicaps, own, self._lead, totals, statuses, found)
+        return statuses, codes[found]
+
+    @cached_property
+    def _with_the_identifiers(self) -> tuple[Indices, NDArray[np.object_]]:
+        """The model's languages among the identifier's, and the codes of both."""
+        codes = identifier().codes
+        own = np.array(list(map(codes.index, self._own)))
+        return own, np.array([*self._own, *codes, None], object)
 
 
 def other_readings(text: str) -> list[str]:
@@ -68,10 +79,10 @@ def other_readings(text: str) -> list[str]:
 
 
 @compiled
-def _by_common_words(totals: Rows, languages: int) -> tuple[Small, Small, NDArray[np.int64]]:
+def _by_common_words(totals: Rows, languages: int) -> tuple[Small, Indices, Indices]:
     """Statuses, languages (-1 for none), and the texts whose language is in doubt."""
     texts = len(totals)
-    found = np.full(texts, -1, np.int8)
+    found = np.full(texts, -1)
     statuses, doubtful = np.zeros(texts, np.int8), np.zeros(texts, np.bool_)
     for text in range(texts):
         words = totals[text, WORDS]
@@ -88,14 +99,14 @@ def _by_common_words(totals: Rows, languages: int) -> tuple[Small, Small, NDArra
 
 @compiled
 def _by_spelling(
-    texts: NDArray[np.int64],
+    texts: Indices,
     scores: Floats,
     handicaps: Floats,
-    own: NDArray[np.int64],
+    own: Indices,
     lead: float,
     totals: Rows,
     statuses: Small,
-    found: Small,
+    found: Indices,
 ) -> None:
     """`own` are the model's languages among the identifier's, which are numbered after them."""
     for row, text in enumerate(texts):

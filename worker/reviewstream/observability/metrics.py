@@ -149,10 +149,12 @@ class Metrics:
         _increase(self.events, outcomes)
 
         labels, deleted = batch.labels, batch.decoded.events.deleted
-        of_deletes = compress(labels.status, deleted) if written.deleted or written.stale else ()
-        _count_each(self.statuses, labels.status, of_deletes)
-        _count_each(self.sentiments, labels.sentiment)
-        _count_each(self.topics, labels.topic)
+        statuses = collections.Counter(labels.counts.status)
+        if written.deleted or written.stale:
+            statuses.subtract(compress(labels.status, deleted))
+        _increase(self.statuses, statuses)
+        _increase(self.sentiments, labels.counts.sentiment)
+        _increase(self.topics, labels.counts.topic)
         self.tokens.inc(labels.scores.tokens)
         self.unknown_tokens.inc(labels.scores.unknown_tokens)
         self.truncated.inc(int(labels.scores.truncated.sum()))
@@ -174,13 +176,7 @@ class Metrics:
         return metric
 
 
-def _count_each(counter: Counter, values: Iterable[str | None], less: Iterable[str] = ()) -> None:
-    counts = collections.Counter(values)
-    counts.subtract(less)
-    _increase(counter, counts)
-
-
-def _increase(counter: Counter, counts: Mapping[Any, int]) -> None:
+def _increase(counter: Counter, counts: Mapping[str, int]) -> None:
     for value, count in counts.items():
-        if value is not None and count:
+        if count:
             counter.labels(value).inc(count)

@@ -90,11 +90,7 @@ def now() -> int:
 
 def label_columns(labels: Labels) -> Columns:
     columns = {name: getattr(labels, name) for name in LABELS}
-    size = len(labels.status)
-    return columns | {
-        "language": labels.language or [None] * size,
-        "model_version": [labels.model_version] * size,
-    }
+    return columns | {"model_version": [labels.model_version] * len(labels.status)}
 
 
 def columns_of(events: Events, labels: Labels | None) -> Columns:

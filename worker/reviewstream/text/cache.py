@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reviewstream import simd
-from reviewstream.compiled import compiled_in_place
+from reviewstream.buffers import Strings
 from reviewstream.text.lexicon import MOST_LANGUAGES
-from reviewstream.text.scan import Chunks
-from reviewstream.text.table import Slots, Spans, empty_slots, find_or_add, keys_of
+from reviewstream.text.table import SEED, Slots, empty_slots, find_or_add
 
 CAPACITY = 1 << 18  # chunks; about 28 MB when full, and then it starts again
 # The columns of a chunk's row, which fills one cache line.
@@ -19,8 +18,8 @@ COLUMNS = LANGUAGES + MOST_LANGUAGES
 AT_ONCE = 4
 
 Rows = NDArray[np.int32]  # [C, COLUMNS]
-# Fills in the rows of new chunks, all but their START, and gives their ids one after another.
-ChunkReader = Callable[[Chunks, Spans, Rows], NDArray[np.int32]]
+# Fills in the rows of new chunks, and gives their ids, which will be kept from a given START on.
+ChunkReader = Callable[[Strings, Rows, int], NDArray[np.int32]]
 
 
 class ChunkCache:
@@ -30,22 +29,22 @@ class ChunkCache:
         self._capacity = capacity
         self._clear(capacity)
 
-    def find(self, chunks: Chunks, read: ChunkReader) -> NDArray[np.uint32]:
+    def find(self, chunks: Strings, read: ChunkReader) -> NDArray[np.uint32]:
         """The number of each chunk's row, valid until the next call."""
-        spans = chunks.spans
-        keys = keys_of(chunks.wide, spans)
+        data, spans = chunks
         found = np.empty(len(spans), np.uint32)
         try:
             while True:
-                new = np.empty(min(len(spans), len(self.rows) - self._used), np.int64)
-                count = find_or_add(keys, self._slots, self._used, found, new)
+                new = np.empty((min(len(spans), len(self.rows) - self._used), 2), np.int64)
+                count = find_or_add(data, spans, SEED, self._slots, self._used, found, new)
                 if count >= 0:
                     break
                 # Full. Only a batch that overfills an empty table gets a larger one.
                 self._clear(self._capacity if self._used else 2 * len(self.rows))
             if count:
                 rows = self.rows[self._used : self._used + count]
-                self._append(rows, read(chunks, spans.take(new[:count], 0), rows))
+                self._append(read(Strings(data, new[:count]), rows, self._ids_used))
+                self._used += count
         except BaseException:
             self._clear(self._capacity)  # an interrupt must not leave rows half filled
             raise
@@ -57,17 +56,9 @@ class ChunkCache:
         self.rows: Rows = simd.aligned_zeros((capacity, COLUMNS), np.int32)
         self.ids = np.empty(4 * capacity, np.int32)
 
-    def _append(self, rows: Rows, ids: NDArray[np.int32]) -> None:
+    def _append(self, ids: NDArray[np.int32]) -> None:
         start, stop = self._ids_used, self._ids_used + len(ids)
         if stop + AT_ONCE > len(self.ids):
             self.ids = np.resize(self.ids, 2 * stop + AT_ONCE)
         self.ids[start:stop] = ids
-        _number(rows, start)
-        self._used, self._ids_used = self._used + len(rows), stop
-
-
-@compiled_in_place
-def _number(rows: Rows, start: int) -> None:
-    for row in range(len(rows)):
-        rows[row, START] = start
-        start += rows[row, SIZE]
+        self._ids_used = stop

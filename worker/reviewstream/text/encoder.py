@@ -8,9 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reviewstream import simd
+from reviewstream.buffers import Bytes, Spans, Strings, lay_out, strings_at
 from reviewstream.compiled import compiled, compiled_in_place
+from reviewstream.text.bare import Places, sort_out
 from reviewstream.text.cache import (
     AT_ONCE,
+    CAPACITY,
     COLUMNS,
     LANGUAGES,
     SIZE,
@@ -24,13 +27,13 @@ from reviewstream.text.cache import (
 from reviewstream.text.lexicon import Language, Lexicon
 from reviewstream.text.rules import TextRules
 from reviewstream.text.scan import Chunks, split
-from reviewstream.text.table import Spans, lay_out
-from reviewstream.text.tokens import ACCENTED, NOT_BARE, Tokenizer
-from reviewstream.text.vocabulary import PAD, UNKNOWN, Vocabulary
+from reviewstream.text.tokens import Tokenizer
+from reviewstream.text.vocabulary import PAD, UNKNOWN, Pieces, Vocabulary
 
 Ids = NDArray[np.int32]
 
 _AHEAD = 16  # chunks; their rows are fetched from memory while earlier ones are added
+_MET_AT_ONCE = 8192
 
 
 class Encoded(NamedTuple):
@@ -58,101 +61,87 @@ class Encoder:
     def encode(self, texts: Sequence[str]) -> Encoded:
         chunks, cache = split(texts, self.rules), self._cache
         with self._lock:
-            found = cache.find(chunks, self._read)
-            gathered = _gather(
+            found = cache.find(Strings(chunks.data, chunks.spans), self._read)
+            ids, offsets, totals, unknown = _gather(
                 found, chunks.offsets, chunks.cut, cache.rows, cache.ids, self.rules.max_tokens
             )
-        return Encoded(*gathered, chunks)
+        return Encoded(ids, offsets, chunks.cut, totals, unknown, chunks)
 
-    def _read(self, chunks: Chunks, spans: Spans, rows: Rows) -> Ids:
-        """New chunks are mostly bare words, which are their own token and need no Python each."""
-        kinds = self._tokenizer.bare_kinds(chunks, spans)
-        pieces = self._vocabulary.look_up(chunks.wide, spans)
-        words = self._lexicon.index.find(chunks.wide, spans)
-        others = _others(kinds, pieces).tolist()
-        tokens = np.arange(len(spans) + 1)
-        if not others:
-            return _fill(rows, pieces, tokens, words, tokens, self._lexicon.weights)
-        return self._read_with_rules(chunks.texts(spans[others]), others, pieces, words, rows)
+    def meet(self, words: Sequence[str]) -> None:
+        """Read these words now, all at once, so that no text has to wait for them."""
+        if self._tokenizer.keeps_words:
+            for first in range(0, min(len(words), CAPACITY // 2), _MET_AT_ONCE):
+                self.encode(words[first : first + _MET_AT_ONCE])
 
-    def _read_with_rules(
-        self, chunks: list[str], places: list[int], pieces: Ids, words: Ids, rows: Rows
+    def _read(self, chunks: Strings, rows: Rows, first: int) -> Ids:
+        """New chunks are mostly bare words, which are their own token and word."""
+        bare, others = sort_out(self._tokenizer, chunks)
+        ids = np.empty(0, np.int32)
+        if len(bare):
+            words = chunks.spans.take(bare, 0)
+            ids = self._fill(rows, first, bare, chunks.data, words, words, None)
+        if not len(others):
+            return ids
+        reading = self._tokenizer.read(strings_at(chunks.data, chunks.spans.take(others, 0)))
+        data, spans = lay_out(
+            self._vocabulary.plain([*reading.tokens, *map(str.lower, reading.words)])
+        )
+        tokens, words = spans[: len(reading.tokens)], spans[len(reading.tokens) :]
+        counts = np.array(reading.counts).reshape(-1, 3)
+        more = self._fill(rows, first + len(ids), others, data, tokens, words, counts)
+        return np.concatenate([ids, more])
+
+    def _fill(
+        self,
+        rows: Rows,
+        first: int,
+        places: Places,
+        data: Bytes,
+        tokens: Spans,
+        words: Spans,
+        counts: NDArray[np.int64] | None,
     ) -> Ids:
-        """Replace the one token and word at each of `places` with those that the rules give."""
-        plain, nearest = self._vocabulary.plain, self._vocabulary.nearest
-        tokens, spelt, symbols = zip(*map(self._tokenizer.read, chunks), strict=True)
-        rows[places, SYMBOLS] = symbols
-        own_pieces = self._vocabulary.look_up(
-            *lay_out([nearest(plain(token)) for some in tokens for token in some])
+        pieces, listed = (
+            self._vocabulary.look_up(data, tokens),
+            self._lexicon.index.find(data, words),
         )
-        own_words = self._lexicon.index.find(
-            *lay_out([plain(word.lower()) for some in spelt for word in some])
-        )
-        at = np.array(places)
-        return _fill(
-            rows,
-            *_splice(pieces, at, own_pieces, np.array(list(map(len, tokens)))),
-            *_splice(words, at, own_words, np.array(list(map(len, spelt)))),
-            self._lexicon.weights,
-        )
-
-
-@compiled
-def _others(kinds: NDArray[np.uint8], pieces: Ids) -> NDArray[np.int64]:
-    """The chunks that need the rules. An unknown word with accents does, since it loses them."""
-    others, count = np.empty(len(kinds), np.int64), 0
-    for chunk, kind in enumerate(kinds):
-        if kind == NOT_BARE or (kind == ACCENTED and _is_unknown(pieces, chunk)):
-            others[count] = chunk
-            count += 1
-    return others[:count]
-
-
-@compiled
-def _splice(
-    items: Ids, places: NDArray[np.int64], replacements: Ids, counts: NDArray[np.int64]
-) -> tuple[Ids, NDArray[np.int64]]:
-    """The items with `counts` replacements at each of `places`, and where each one's now start."""
-    spliced = np.empty((len(items) + len(replacements), *items.shape[1:]), np.int32)
-    offsets = np.zeros(len(items) + 1, np.int64)
-    size = place = taken = 0
-    for item in range(len(items)):
-        if place < len(places) and places[place] == item:
-            for _ in range(counts[place]):
-                spliced[size] = replacements[taken]
-                size, taken = size + 1, taken + 1
-            place += 1
-        else:
-            spliced[size] = items[item]
-            size += 1
-        offsets[item + 1] = size
-    return spliced, offsets
+        return _fill(rows, first, places, pieces, listed, counts, self._lexicon.weights)
 
 
 @compiled
 def _fill(
     rows: Rows,
-    pieces: Ids,
-    token_offsets: NDArray[np.int64],
+    first: int,
+    places: Places,
+    pieces: Pieces,
     words: Ids,
-    word_offsets: NDArray[np.int64],
+    counts: NDArray[np.int64] | None,
     weights: NDArray[np.uint8],
 ) -> Ids:
-    """Count each chunk's tokens and words into its row, and give all their ids."""
-    ids, size = np.empty(pieces.size, np.int32), 0
-    for chunk in range(len(rows)):
-        for token in range(token_offsets[chunk], token_offsets[chunk + 1]):
-            rows[chunk, UNKNOWN_TOKENS] += _is_unknown(pieces, token)
+    """Fill the rows at `places`, and give their ids. With no `Reading.counts`, each is bare."""
+    ids = np.empty(pieces.size, np.int32)
+    size = token = word = 0
+    for chunk in range(len(places)):
+        row = places[chunk]
+        rows[row, START] = first + size
+        tokens_end = words_end = chunk + 1
+        if counts is not None:
+            tokens_end, words_end = counts[chunk, 0], counts[chunk, 1]
+            rows[row, SYMBOLS] = counts[chunk, 2]
+        rows[row, WORDS] = words_end - word
+        while token < tokens_end:
+            rows[row, UNKNOWN_TOKENS] += _is_unknown(pieces, token)
             for piece in range(pieces.shape[1]):
                 if pieces[token, piece] == PAD:
                     break
                 ids[size] = pieces[token, piece]
                 size += 1
-                rows[chunk, SIZE] += 1
-        for word in range(word_offsets[chunk], word_offsets[chunk + 1]):
-            rows[chunk, WORDS] += 1
+            token += 1
+        rows[row, SIZE] = first + size - rows[row, START]
+        while word < words_end:
             for language in range(weights.shape[1]):
-                rows[chunk, LANGUAGES + language] += weights[words[word], language]
+                rows[row, LANGUAGES + language] += weights[words[word], language]
+            word += 1
     return ids[:size]
 
 
@@ -169,7 +158,8 @@ def _gather(
     rows: Rows,
     known_ids: Ids,
     max_tokens: int,
-) -> tuple[Ids, NDArray[np.int64], NDArray[np.bool_], Rows, int]:
+) -> tuple[Ids, NDArray[np.int64], Rows, int]:
+    """A text that has too many tokens is marked in `cut`."""
     texts = len(cut)
     most = 0
     for chunk in range(len(found)):
@@ -178,7 +168,6 @@ def _gather(
     ids = np.empty(most + AT_ONCE, np.int32)
     offsets = np.zeros(texts + 1, np.int64)
     totals = np.zeros((texts, COLUMNS), np.int32)
-    truncated = cut.copy()
     size = unknown = 0
     for text in range(texts):
         limit = size + max_tokens
@@ -192,9 +181,9 @@ def _gather(
                 ids[size + place] = known_ids[start + place]
             size += length
             if size > limit:
-                size, truncated[text] = limit, True
+                size, cut[text] = limit, True
                 break
         simd.store(totals, text * COLUMNS, total)
         offsets[text + 1] = size
         unknown += totals[text, UNKNOWN_TOKENS]
-    return ids[:size], offsets, truncated, totals, unknown
+    return ids[:size], offsets, totals, unknown

@@ -6,7 +6,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from reviewstream.text.table import StringIndex, lay_out
+from reviewstream.buffers import lay_out
+from reviewstream.text.table import StringIndex
 
 MOST_LANGUAGES = 11
 UNIT = 8  # a weight is in eighths of a natural logarithm
@@ -31,12 +32,12 @@ class Lexicon:
     def __init__(self, languages: Sequence[Language]) -> None:
         if len(languages) > MOST_LANGUAGES:
             raise ValueError(f"a model reads at most {MOST_LANGUAGES} languages")
-        lists = [each.ranked_words or " ".join(each.common_words) for each in languages]
-        data, spans = lay_out([words.replace(" ", "\n") for words in lists])
+        lists = [each.ranked_words.split() or each.common_words for each in languages]
+        data, spans = lay_out([word for words in lists for word in words])
         self.index = StringIndex(data, spans)
         rows = self.index.find(data, spans)
         self.weights: NDArray[np.uint8] = np.zeros((len(spans) + 1, MOST_LANGUAGES), np.uint8)
         for column, (language, words) in enumerate(zip(languages, lists, strict=True)):
-            own, rows = np.split(rows, [words.count(" ") + 1])
+            own, rows = np.split(rows, [len(words)])
             by_rank = UNIT * np.log(_TOP_ODDS / np.arange(2, len(own) + 2)).clip(1)
             self.weights[own, column] = by_rank if language.ranked_words else 2 * USUAL_WEIGHT

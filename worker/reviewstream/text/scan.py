@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from reviewstream.compiled import compiled_in_place
+from reviewstream import simd
+from reviewstream.buffers import Bytes, Spans, Strings, lay_out
+from reviewstream.compiled import compiled, compiled_in_place
 from reviewstream.text.markup import strip_markup
 from reviewstream.text.rules import TextRules
-from reviewstream.text.table import PADDING, Spans, Uint64View, uint64_view
 
 LINK = "http://"  # the chunk that stands for every link
 MAX_CHUNK_BYTES = 64  # a longer run is cut, so that no rule meets a pathological input
@@ -30,91 +31,111 @@ _KINDS[:128] = [
 _KINDS[0xE3:0xEA] = _ALONE  # kana and Han
 _KINDS[[0xC2, 0xE2, 0xEF, 0xF0]] = _LOOK_FURTHER
 
-_APOSTROPHE, _AT, _COLON, _DOT, _S, _SLASH, _UNDERSCORE, _W = b"'@:.s/_w"
-_EACH = np.uint64(0x0101010101010101)  # a one in each of eight bytes
-
-Bytes = NDArray[np.uint8]
+_APOSTROPHE, _AT, _BLANK, _COLON, _DOT, _S, _SLASH, _UNDERSCORE, _W = b"'@ :.s/_w"
+_A, _Z, _CAPITAL_A, _CAPITAL_Z = b"azAZ"
+_TAG_START, _ENTITY_START = b"<&"
+_AT_ONCE = 32  # bytes compared
+_LINK_BYTES = LINK.encode()
 
 
 class Chunks(NamedTuple):
-    buffer: bytes
-    data: Bytes  # two views of the buffer
-    wide: Uint64View
-    spans: Spans  # [C, 2] where each chunk lies in the buffer
+    data: Bytes
+    spans: Spans  # [C, 2] where each chunk lies in `data`
     offsets: NDArray[np.int64]  # [B + 1] which chunks are each text's
     cut: NDArray[np.bool_]  # [B] the text went on
 
-    def texts(self, spans: Spans) -> list[str]:
-        buffer = self.buffer
-        pairs = zip(*spans.T.tolist(), strict=True)
-        return [buffer[start:stop].decode() for start, stop in pairs]
-
 
 def split(texts: Sequence[str], rules: TextRules) -> Chunks:
-    plain = strip_markup(texts)
+    data, bounds = _lay_out(texts, _LINK_BYTES)
+    if marked := _may_have_markup(data, bounds).tolist():
+        data, bounds[marked] = _lay_out(strip_markup(map(texts.__getitem__, marked)), data.data)
+    return Chunks(data, *_scan(data, bounds, rules.lowercase, rules.max_tokens * _CHUNKS_PER_TOKEN))
+
+
+def _lay_out(texts: Sequence[str], after: bytes | memoryview) -> Strings:
     try:
-        encoded = list(map(str.encode, plain))
+        return lay_out(texts, after)
     except UnicodeEncodeError:  # half an emoji
-        encoded = [text.encode("utf-8", "ignore") for text in plain]
-    buffer = b" ".join([LINK.encode(), *encoded, PADDING])
-    if rules.lowercase:
-        buffer = buffer.lower()  # ASCII only, to share cache entries; the chunk's rules do the rest
-    lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
-    most = rules.max_tokens * _CHUNKS_PER_TOKEN
-    spans = np.empty((min(len(buffer), most * len(texts)), 2), np.int64)
-    offsets, cut = np.zeros(len(texts) + 1, np.int64), np.zeros(len(texts), np.bool_)
-    data, wide = np.frombuffer(buffer, np.uint8), uint64_view(buffer)
-    _scan(data, wide, lengths, most, spans, offsets, cut)
-    return Chunks(buffer, data, wide, spans[: offsets[-1]], offsets, cut)
+        return lay_out([text.encode("utf-8", "ignore").decode() for text in texts], after)
 
 
-@compiled_in_place
+@compiled
+def _may_have_markup(data: Bytes, bounds: Spans) -> NDArray[np.int64]:
+    marked, text = np.zeros(len(bounds), np.bool_), 0
+    for first in range(0, len(data) - _AT_ONCE, _AT_ONCE):
+        some = simd.load(data, first, _AT_ONCE)
+        found = simd.bits_between(some, _TAG_START, _TAG_START)
+        found |= simd.bits_between(some, _ENTITY_START, _ENTITY_START)
+        while found:
+            while bounds[text, 1] <= first + simd.lowest_bit(found):
+                text += 1
+            marked[text] = True
+            found &= found - 1
+    return np.flatnonzero(marked)
+
+
+@compiled
 def _scan(
-    data: Bytes,
-    wide: Uint64View,
-    lengths: NDArray[np.int64],
-    most: int,
-    spans: Spans,
-    offsets: NDArray[np.int64],
-    cut: NDArray[np.bool_],
-) -> None:
-    count, end = 0, len(LINK)
-    for text in range(len(lengths)):
-        at = end + 1
-        end = at + lengths[text]
+    data: Bytes, bounds: Spans, lowercase: bool, most: int
+) -> tuple[Spans, NDArray[np.int64], NDArray[np.bool_]]:
+    # ASCII only, to share cache entries; the chunk's rules do the rest.
+    for at in range(len(data) if lowercase else 0):
+        data[at] += (_A - _CAPITAL_A) * (_CAPITAL_A <= data[at] <= _CAPITAL_Z)
+    spans = np.empty((min(len(data), most * len(bounds)), 2), np.int64)
+    offsets, cut = np.zeros(len(bounds) + 1, np.int64), np.zeros(len(bounds), np.bool_)
+    for text in range(len(bounds)):
+        at, end, count = bounds[text, 0], bounds[text, 1], offsets[text]
         while at < end:
-            kind = _kind(data, at)
-            if kind == _SPACE:
+            letters = simd.lowest_bit(~simd.bits_between(simd.load(data, at, _AT_ONCE), _A, _Z))
+            if not letters and _kind(data, at) == _SPACE:
                 at += 1
                 continue
             if count - offsets[text] == most:
                 cut[text] = True
                 break
-            start = at
-            if kind == _ALONE:
-                at = _next(data, at)
+            start, stop = at, at + letters
+            if letters and data[np.uint64(stop)] == _BLANK:  # as most chunks are
+                at = stop + 1
             elif _starts_mention(data, at):
-                at += 1
-                while _kind(data, at) == _WORD or data[at] == _UNDERSCORE:
-                    at = _next(data, at)
+                at = _mention_end(data, at + 1)
                 continue
-            elif _starts_word(data, at):
-                at = _word_end(data, at + _lowercase_prefix(wide[at]), start)
-                if _is_link(data, start, at):
-                    while _SPACE < _kind(data, at) < _ALONE:
-                        at = _next(data, at)
-                    spans[count, 0], spans[count, 1] = 0, len(LINK)
-                    count += 1
-                    continue
-            else:  # lone letters and digits stay with their punctuation, as in `:D` and `4.5`
-                at = _next(data, at)
-                while at - start < MAX_CHUNK_BYTES and _SPACE < _kind(data, at) < _ALONE:
-                    if _starts_word(data, at) or _starts_mention(data, at):
-                        break
-                    at = _next(data, at)
-            spans[count, 0], spans[count, 1] = start, at
+            else:
+                at = stop = _chunk_end(data, start, stop)
+                if _is_link(data, start, stop) and _starts_word(data, start):
+                    at, start, stop = _link_end(data, at), 0, len(LINK)
+            spans[np.uint64(count), 0], spans[np.uint64(count), 1] = start, stop
             count += 1
         offsets[text + 1] = count
+    return spans[: offsets[-1]], offsets, cut
+
+
+@compiled_in_place
+def _chunk_end(data: Bytes, start: int, past_letters: int) -> int:
+    if past_letters > start + 1 or _starts_word(data, start):
+        return _word_end(data, past_letters, start)
+    at = _next(data, start)
+    if _kind(data, start) == _ALONE:
+        return at
+    # Lone letters and digits stay with their punctuation, as in `:D` and `4.5`.
+    while at - start < MAX_CHUNK_BYTES and _SPACE < _kind(data, at) < _ALONE:
+        if _starts_word(data, at) or _starts_mention(data, at):
+            break
+        at = _next(data, at)
+    return at
+
+
+@compiled_in_place
+def _mention_end(data: Bytes, at: int) -> int:
+    while _kind(data, at) == _WORD or data[at] == _UNDERSCORE:
+        at = _next(data, at)
+    return at
+
+
+@compiled_in_place
+def _link_end(data: Bytes, at: int) -> int:
+    while _SPACE < _kind(data, at) < _ALONE:
+        at = _next(data, at)
+    return at
 
 
 @compiled_in_place
@@ -139,16 +160,6 @@ def _next(data: Bytes, at: int) -> int:
     while data[at] & 0xC0 == 0x80:
         at += 1
     return at
-
-
-@compiled_in_place
-def _lowercase_prefix(eight: np.uint64) -> int:
-    """How many of eight bytes are a to z before another, without a branch to mispredict."""
-    low = eight & _EACH * np.uint64(0x7F)
-    from_a, past_z = low + _EACH * np.uint64(0x80 - 97), low + _EACH * np.uint64(0x80 - 123)
-    others = (~from_a | past_z | eight) >> np.uint64(7) & _EACH
-    before_first = ~others & others - np.uint64(1) & _EACH
-    return int(np.int64(before_first * _EACH >> np.uint64(56)))
 
 
 @compiled_in_place

@@ -72,4 +72,4 @@ def test_ratings_are_read_as_people_write_them(value, rating):
 )
 def test_a_version_is_timed_by_its_edit_then_its_creation(fields, created_at, own_time):
     events = Decoder().decode(records({"id": "a", "text": "good"} | fields)).events
-    assert (events.created_at, events.own_time) == ([created_at], [own_time])
+    assert (*events.created_at, *events.own_time) == (created_at, own_time)

@@ -113,7 +113,7 @@ def test_large_records_use_up_a_polls_limit_by_their_size():
     log = log_bytes([(4, [(1, 5, None, b"a" * 100_000, [])])] * 50)
     taken = Fetched(0, PARTITION, MemoryRecords(log)).take(600)
     assert len(taken) >= 600
-    assert [columns[0] for columns in taken if columns] == [[0, 1, 2]]
+    assert [list(columns[0]) for columns in taken if columns] == [[0, 1, 2]]
 
 
 def test_the_brokers_timestamp_stands_for_every_record():

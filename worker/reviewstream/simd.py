@@ -75,7 +75,8 @@ def load(_: Any, array: Any, at: Any, lanes: Any) -> Any:
     vector = Vector(array.dtype, lanes.literal_value)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values[:2], vector.lanes), align=1)
+        address = _address(context, builder, array, values[0], values[1], vector.lanes)
+        return builder.load(address, align=1)
 
     return vector(array, types.intp, lanes), generate
 
@@ -110,7 +111,8 @@ def add_row(_: Any, sums: Any, table: Any, at: Any) -> Any:
     """
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        row = builder.load(_address(context, builder, table, *values[1:], sums.lanes), align=1)
+        address = _address(context, builder, table, values[1], values[2], sums.lanes)
+        row = builder.load(address, align=1)
         if sums.element in types.real_domain:
             return builder.fadd(values[0], row)
         pairs = builder.bitcast(row, ir.VectorType(ir.IntType(16), sums.lanes // 2))

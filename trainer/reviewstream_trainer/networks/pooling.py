@@ -80,7 +80,8 @@ def _table(words: Tensor, kernel: Tensor) -> Tensor:
     """Each word's product with each position of each filter, in the blocks of `max_pool`."""
     padded = functional.pad(kernel, (0, 0, 0, -kernel.shape[1] % BLOCK))
     blocks = padded.view(len(kernel), -1, BLOCK, kernel.shape[2]).transpose(0, 1)
-    return functional.linear(words, blocks.flatten(0, 2)).float().view(-1, *blocks.shape[:3])
+    products = words @ blocks.flatten(1, 2).mT
+    return products.float().contiguous().view(len(blocks), len(words), len(kernel), BLOCK)
 
 
 class _Pool(torch.autograd.Function):

@@ -4,9 +4,12 @@ A batch is a set of equally long columns, because work done a column at a time r
 Times are microseconds since 1970, in UTC, unless a field says otherwise.
 """
 
+from array import array
 from collections.abc import Sequence
 
+import numpy as np
 from msgspec import Struct
+from numpy.typing import ArrayLike
 
 
 class Records(Struct):
@@ -76,6 +79,11 @@ class Decoded(Struct):
     events: Events
     dead_letters: list[DeadLetter]
     skipped: int  # records that `where` turned away, and tombstones that name no review
+
+
+def integers(numbers: ArrayLike) -> "array[int]":
+    """A column that reaches the database without an object for each number."""
+    return array("q", np.asarray(numbers, np.int64).tobytes())
 
 
 def model_inputs(titles: Sequence[str | None], texts: Sequence[str]) -> Sequence[str]:

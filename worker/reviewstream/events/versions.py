@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from reviewstream.events.event import Events
+from reviewstream.events.event import Events, integers
 from reviewstream.events.parsing import Document
 from reviewstream.events.reviews import Reviews
 from reviewstream.events.times import UNDATED, Times
@@ -47,24 +47,20 @@ def to_events(
     columns: dict[str, Any] = content | {
         "source": reviews.source,
         "id": reviews.id,
-        "created_at": created_at.tolist(),
+        "created_at": integers(created_at),
         "dated": dated.tolist(),
         "deleted": deleted,
-        "own_time": own_time.tolist(),
-        "arrival": arrival.tolist(),
+        "own_time": integers(own_time),
+        "arrival": integers(arrival),
         "kafka_topic": topic,
-        "kafka_partition": _as_list(partition),
-        "kafka_offset": _as_list(offset),
+        "kafka_partition": integers(partition),
+        "kafka_offset": integers(offset),
         "from_file": reviews.from_file,
     }
     if reviews.faults:
         valid = reviews.valid_mask()
         columns = {name: list(compress(column, valid)) for name, column in columns.items()}
     return Events(**columns)
-
-
-def _as_list(numbers: Sequence[int]) -> Sequence[int]:
-    return numbers.tolist() if isinstance(numbers, np.ndarray) else numbers
 
 
 def _as_json(attributes: list[Document]) -> list[str | None]:

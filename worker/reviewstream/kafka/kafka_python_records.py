@@ -6,12 +6,14 @@ this, which is why its version is pinned.
 """
 
 from collections.abc import Callable, Iterable
+from functools import reduce
+from operator import iadd
 from typing import Any
 
 import numpy as np
 from kafka.errors import CorruptRecordError
 
-from reviewstream.events.event import Records
+from reviewstream.events.event import Records, integers
 from reviewstream.kafka.interface import NO_RECORDS, Offsets, Partition
 from reviewstream.kafka.record_batches import Columns, Log
 
@@ -33,17 +35,22 @@ def is_fetching(consumer: Any) -> bool:
 def join_parts(parts: list[Part]) -> tuple[Records, Offsets]:
     if not parts:
         return NO_RECORDS, {}
-    topics, partitions, offsets, keys, values = [], [], [], [], []
-    ends = {}
-    for (topic, partition), (its_offsets, _, its_keys, its_values) in parts:
-        ends[topic, partition] = its_offsets[-1] + 1
-        topics += [topic] * len(its_offsets)
-        partitions += [partition] * len(its_offsets)
-        offsets += its_offsets
-        keys += its_keys
-        values += its_values
-    timestamps: Any = np.concatenate([columns[1] for _, columns in parts])
-    return Records(topics, partitions, offsets, timestamps, keys, values), ends
+    places, columns = zip(*parts, strict=True)
+    offsets, timestamps, keys, values = zip(*columns, strict=True)
+    sizes = list(map(len, offsets))
+    records = Records(
+        _joined([topic] * size for (topic, _), size in zip(places, sizes, strict=True)),
+        integers(np.repeat([number for _, number in places], sizes)),
+        integers(np.concatenate(offsets)),
+        integers(np.concatenate(timestamps)),
+        _joined(keys),
+        _joined(values),
+    )
+    return records, {place: int(some[-1]) + 1 for place, some in zip(places, offsets, strict=True)}
+
+
+def _joined(lists: Iterable[list[Any]]) -> list[Any]:
+    return reduce(iadd, lists, [])
 
 
 class Fetched:
@@ -91,4 +98,4 @@ class Fetched:
         if self._log.ended:
             self.drain()
         # kafka-python counts what it is handed against the poll's limit, so blanks add the weight.
-        return [columns, *[None] * (weight - 1)] if columns[0] else []
+        return [columns, *[None] * (weight - 1)] if len(columns[0]) else []

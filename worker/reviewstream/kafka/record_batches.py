@@ -14,7 +14,7 @@ from reviewstream.buffers import PADDING, Bytes, Spans, bytes_at
 from reviewstream.compiled import compiled_in_place
 from reviewstream.kafka import interface
 
-Columns = list[Any]  # some records' offsets, timestamps (an array or a list), keys and values
+Columns = list[Any]  # some records' offsets and timestamps (arrays or lists), keys and values
 
 # Base offset, length, leader epoch and format. Every format has the length and format here.
 _PREFIX = struct.Struct(">qiib")
@@ -143,7 +143,7 @@ def read_records(batches: Sequence[RecordBatch], first_offset: int) -> Columns:
     # A fetch that begins within a batch brings the whole of it.
     first = int(numbers[_OFFSET].searchsorted(first_offset))
     keys, values = (bytes_at(data, field[first:]) for field in spans)
-    return [numbers[_OFFSET, first:].tolist(), numbers[_TIMESTAMP, first:], keys, values]
+    return [numbers[_OFFSET, first:], numbers[_TIMESTAMP, first:], keys, values]
 
 
 @compiled_in_place

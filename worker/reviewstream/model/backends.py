@@ -126,11 +126,11 @@ class CompiledBackend:
 
 def _table_of(folded: Any) -> NDArray[np.uint8]:
     words, width, filters = (folded.sizes[name] for name in ("vocabulary", "width", "filters"))
-    table = simd.aligned_zeros((words, -(-filters // BLOCK), width, BLOCK), np.uint8)
+    table = simd.aligned_zeros((-(-filters // BLOCK), words, width, BLOCK), np.uint8)
     with torchscript.inference():
         for first in range(0, words, _WORDS_AT_ONCE):
             rows = folded.table_rows(torch.arange(first, min(first + _WORDS_AT_ONCE, words)))
-            store_as_bytes(rows.numpy(), table[first:])
+            store_as_bytes(rows.numpy(), table, first)
     return table
 
 

@@ -22,6 +22,7 @@ _HANDICAP = 15.0  # of the others
 _LANGUAGES = 97
 _LANES, _COLUMNS = 16, 112  # languages added at a time, and all of them filled up to that
 _BYTES_READ = 200
+_TOGETHER = 4  # texts
 _SPACE, _HASH, _ZERO, _NINE = b" #09"
 
 
@@ -75,20 +76,27 @@ def _scores(
     priors: Floats,
 ) -> Floats:
     scores = np.empty((len(texts), _COLUMNS), np.float32)
-    prose = np.empty(_BYTES_READ + 2 * MAX_CHUNK_BYTES, np.uint8)
-    states = np.empty(len(prose), np.int64)
-    for row, text in enumerate(texts):
-        size, state = _copy_prose(data, spans[offsets[text] : offsets[text + 1]], prose), 0
-        # Two passes, so that the gains come from memory while the automaton moves on.
-        for at in range(size):
-            state = states[at] = moves[np.uint64(state), prose[at]]
-            for column in range(0, _COLUMNS, simd.CACHE_LINE // gains.itemsize):
-                simd.prefetch(gains, state * _COLUMNS + column)
-        for column in range(0, _COLUMNS, _LANES):
-            total = simd.load(priors, column, _LANES)
-            for at in range(size):
-                total = simd.add(total, simd.load(gains, states[at] * _COLUMNS + column, _LANES))
-            simd.store(scores, row * _COLUMNS + column, total)
+    group = min(_TOGETHER, len(texts))
+    prose = np.zeros((group, _BYTES_READ + 2 * MAX_CHUNK_BYTES), np.uint8)
+    states, sizes = np.zeros((group, prose.shape[1] + 1), np.uint16), np.zeros(group, np.int64)
+    for first in range(0, len(texts), _TOGETHER):
+        some = texts[first : first + _TOGETHER]
+        for row, text in enumerate(some):
+            sizes[row] = _copy_prose(data, spans[offsets[text] : offsets[text + 1]], prose[row])
+        # The texts move in step, so that their waits for memory overlap.
+        for at in range(sizes[: len(some)].max()):
+            for row in range(len(some)):
+                if at < sizes[row]:
+                    state = states[row, at + 1] = moves[states[row, at], prose[row, at]]
+                    for column in range(0, _COLUMNS, _LANES):
+                        simd.prefetch(gains, state * _COLUMNS + column)
+        for row in range(len(some)):
+            for column in range(0, _COLUMNS, _LANES):
+                total = simd.load(priors, column, _LANES)
+                for at in range(sizes[row]):
+                    gain = simd.load(gains, states[row, at + 1] * _COLUMNS + column, _LANES)
+                    total = simd.add(total, gain)
+                simd.store(scores, (first + row) * _COLUMNS + column, total)
     return scores[:, :_LANGUAGES].copy()
 
 

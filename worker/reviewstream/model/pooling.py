@@ -25,7 +25,7 @@ def max_pool(
     """Each text's largest window [B, F], or zero if that is more, as a ReLU would give.
 
     Each token is the middle of a window, which sees id 0 beyond the text's ends. A window is the
-    sum of `table[id, :, position]` [V, F / BLOCK, W, BLOCK] over its tokens, and of `biases[a, b]`
+    sum of `table[:, id, position]` [F / BLOCK, V, W, BLOCK] over its tokens, and of `biases[a, b]`
     [N, N, F], where a and b are the `buckets` of its distances from the text's start and end.
     Where a window wins, its token's place in `ids` is written to `winners` [B, F].
 
@@ -37,19 +37,19 @@ def max_pool(
 
 
 @compiled
-def store_as_bytes(rows: NDArray[np.float32], table: NDArray[np.uint8]) -> None:
-    """Write whole numbers [V, W, F] into a table, as the pairs that `simd.add_row` takes."""
+def store_as_bytes(rows: NDArray[np.float32], table: NDArray[np.uint8], first: int) -> None:
+    """Write the whole numbers [N, W, F] of the ids from `first` on, paired for `simd.add_row`."""
     pairs = table.view(np.uint16)
-    padded = np.zeros(table.shape[1] * BLOCK, np.int32)
+    padded = np.zeros(len(table) * BLOCK, np.int32)
     for word in range(len(rows)):
         for position in range(table.shape[2]):
             for column in range(rows.shape[2]):
                 padded[column] = rows[word, position, column]
-            for block in range(table.shape[1]):
+            for block in range(len(table)):
                 for lane in range(_HALF):
                     low = padded[np.uint64(block * BLOCK + lane)] + simd.BYTE_ZERO
                     high = padded[np.uint64(block * BLOCK + _HALF + lane)] + simd.BYTE_ZERO
-                    pairs[word, block, position, lane] = high << 8 | low
+                    pairs[block, first + word, position, lane] = high << 8 | low
 
 
 @compiled
@@ -67,17 +67,18 @@ def _max_pool(
     rows, bias_rows = _line_up(ids, offsets, width, buckets, len(biases), filters)
     pooled = np.zeros((len(offsets) - 1, filters), biases.dtype)
     for block in range(0, filters, BLOCK):
+        part = table[block // BLOCK]
         for text in range(len(pooled)):
             here = text * filters + block
             best = simd.load(pooled, here, BLOCK)
             for token in range(offsets[text], offsets[text + 1]):
                 first = token + text * gap
-                coming = rows[np.uint64(first + _AHEAD)] + block * width
+                coming = rows[np.uint64(first + _AHEAD)]
                 window = simd.zeros_like(best)
                 for position in range(width):
-                    simd.prefetch(table, coming + position * BLOCK)
-                    row = rows[np.uint64(first + position)] + block * width + position * BLOCK
-                    window = simd.add_row(window, table, row)
+                    simd.prefetch(part, coming + position * BLOCK)
+                    row = rows[np.uint64(first + position)] + position * BLOCK
+                    window = simd.add_row(window, part, row)
                 bias = simd.load(biases, bias_rows[np.uint64(token)] + block, BLOCK)
                 window = simd.add(simd.settle(window), bias)
                 if winners is not None:
@@ -105,7 +106,7 @@ def _line_up(
         start, stop = offsets[text], offsets[text + 1]
         for token in range(start, stop):
             place = token + text * gap + (width - 1) // 2
-            rows[np.uint64(place)] = ids[np.uint64(token)] * width * filters
+            rows[np.uint64(place)] = ids[np.uint64(token)] * width * BLOCK
             from_start = buckets[np.uint64(min(token - start, farthest))]
             from_end = buckets[np.uint64(min(stop - 1 - token, farthest))]
             bias_rows[np.uint64(token)] = (from_start * bucket_count + from_end) * filters

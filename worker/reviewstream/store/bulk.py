@@ -13,7 +13,7 @@ from psycopg.types.json import Jsonb
 from sqlalchemy import Connection, Table
 from sqlalchemy.dialects import postgresql
 
-from reviewstream.store.arrays import BinaryArray, literal_array
+from reviewstream.store.arrays import as_array
 
 Columns = dict[str, Sequence[Any]]
 
@@ -175,8 +175,7 @@ def _postgres_parameters(
 ) -> dict[str, Any]:
     parameters: dict[str, Any] = {"constants": Jsonb(constants, _encode)}
     for name, column in varying.items():
-        long = name == "text" or types[name] == "JSONB"
-        parameters[name] = BinaryArray(column) if long else literal_array(column)
+        parameters[name] = as_array(column, long=name == "text" or types[name] == "JSONB")
     return parameters
 
 

@@ -32,7 +32,7 @@ from reviewstream.text.vocabulary import PAD, UNKNOWN, Pieces, Vocabulary
 
 Ids = NDArray[np.int32]
 
-_AHEAD = 16  # chunks; their rows are fetched from memory while earlier ones are added
+_AHEAD = 32  # chunks; their rows are fetched from memory while earlier ones are added
 _MET_AT_ONCE = 8192
 
 
@@ -161,23 +161,22 @@ def _gather(
 ) -> tuple[Ids, NDArray[np.int64], Rows, int]:
     """A text that has too many tokens is marked in `cut`."""
     texts = len(cut)
-    most = 0
-    for chunk in range(len(found)):
-        simd.prefetch(rows, found[np.uint64(min(chunk + _AHEAD, len(found) - 1))] * COLUMNS)
-        most += rows[found[chunk], SIZE]
-    ids = np.empty(most + AT_ONCE, np.int32)
+    ids = np.empty(len(found) * 5 // 4 + max_tokens + AT_ONCE, np.int32)
     offsets = np.zeros(texts + 1, np.int64)
     totals = np.zeros((texts, COLUMNS), np.int32)
     size = unknown = 0
     for text in range(texts):
         limit = size + max_tokens
+        if limit + AT_ONCE > len(ids):
+            ids = np.concatenate((ids, ids))
         total = simd.load(totals, text * COLUMNS, COLUMNS)
         for chunk in range(chunk_offsets[text], chunk_offsets[text + 1]):
+            simd.prefetch(rows, found[np.uint64(min(chunk + _AHEAD, len(found) - 1))] * COLUMNS)
             row = found[np.uint64(chunk)]
             total = simd.add(total, simd.load(rows, row * COLUMNS, COLUMNS))
             start, length = rows[row, START], rows[row, SIZE]
             simd.store(ids, size, simd.load(known_ids, start, AT_ONCE))
-            for place in range(AT_ONCE, length):
+            for place in range(AT_ONCE, min(length, limit - size)):
                 ids[size + place] = known_ids[start + place]
             size += length
             if size > limit:

@@ -16,7 +16,7 @@ from reviewstream.compiled import compiled, compiled_in_place
 Keys = NDArray[np.uint64]
 Slots = NDArray[np.uint64]  # [a power of two, 2]: a key, or zero if empty, and its value
 
-_AHEAD = 16  # keys; their slots are fetched from memory while earlier ones are compared
+_AHEAD = 48  # keys; their slots are fetched from memory while earlier ones are compared
 SEED = np.uint64(secrets.randbits(64))
 
 
@@ -85,7 +85,7 @@ def _keys_of(data: Bytes, spans: Spans, seed: np.uint64) -> Keys:
 @compiled_in_place
 def _slot_ahead(slots: Slots, keys: Keys, at: int) -> np.uint64:
     """The slot of `keys[at]`. That of a later key is fetched from memory meanwhile."""
-    simd.prefetch(slots, 2 * _first_slot(slots, keys[np.uint64(min(at + _AHEAD, len(keys) - 1))]))
+    prefetch_slot(slots, keys[np.uint64(min(at + _AHEAD, len(keys) - 1))])
     return np.uint64(slot_of(slots, keys[at]))
 
 
@@ -106,6 +106,11 @@ def slot_of(slots: Slots, key: np.uint64) -> int:
     while slots[slot, 0] != key and slots[slot, 0] != 0:
         slot = slot + 1 & len(slots) - 1
     return slot
+
+
+@compiled_in_place
+def prefetch_slot(slots: Slots, key: np.uint64) -> None:
+    simd.prefetch(slots, 2 * _first_slot(slots, key))
 
 
 @compiled_in_place

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import repeat
 from typing import NamedTuple
 
 import regex
@@ -93,7 +92,7 @@ class Tokenizer:
             text = text.replace(apostrophe, "'")
         if not text.isascii():
             # One at a time, as most pass a quick check that the whole would fail.
-            text = _END.join(map(unicodedata.normalize, repeat("NFKC"), text.split(_END)))
+            text = _END.join([unicodedata.normalize("NFKC", each) for each in text.split(_END)])
             text = _INVISIBLE.sub("", text)
             if self.rules.lowercase:
                 text = text.lower()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from reviewstream.buffers import Bytes, Spans, lay_out, strings_at
 from reviewstream.compiled import compiled, compiled_in_place
-from reviewstream.text.table import SEED, Slots, empty_slots, key_of, slot_of
+from reviewstream.text.table import SEED, Slots, empty_slots, key_of, prefetch_slot, slot_of
 
 PAD, UNKNOWN = 0, 1
 RESERVED = ("<pad>", "<unk>")  # every vocabulary starts with these
@@ -23,6 +23,7 @@ _STRETCH = re.compile(r"(.)\1\1(?<=\w)")
 _ACCENT = regex.compile(r"\P{Canonical_Combining_Class=0}")
 _MOST_SPELLINGS = 16
 _MOST_PIECES = 8  # more is noise, such as a serial number
+_AHEAD = 2  # tokens; the slots of all that may start one are fetched from memory meanwhile
 _PIECE_MARK = ord(PIECE[0])
 
 
@@ -53,8 +54,8 @@ class Vocabulary:
         tables = SEED, self._words, self._pieces, self._longest_piece
         pieces, left = _look_up(data, spans, *tables, True)
         if len(left):
-            bare = _without_accents(strings_at(data, spans[left]))
-            pieces[left], _ = _look_up(*lay_out(bare), *tables, False)
+            bare = lay_out(_without_accents(strings_at(data, spans[left])))
+            pieces[left], _ = _look_up(bare.data, bare.spans, *tables, False)
         return pieces
 
 
@@ -65,7 +66,7 @@ def _spellings(stretched: str) -> list[str]:
 
 
 def _without_accents(tokens: list[str]) -> list[str]:
-    letters = _ACCENT.sub("", "\n".join(map(unicodedata.normalize, repeat("NFD"), tokens)))
+    letters = _ACCENT.sub("", "\n".join([unicodedata.normalize("NFD", each) for each in tokens]))
     return [bare or token for bare, token in zip(letters.split("\n"), tokens, strict=True)]
 
 
@@ -110,6 +111,9 @@ def _look_up(
     ids = np.zeros((len(spans), _MOST_PIECES), np.int32)
     left, leaving = np.empty(len(spans), np.int64), 0
     for row in range(len(spans)):
+        coming = min(row + _AHEAD, len(spans) - 1)
+        for stop in range(spans[coming, 0] + 3, spans[coming, 1] + 1):
+            prefetch_slot(words, key_of(data, spans[coming, 0], stop, seed))
         start, end = spans[row, 0], spans[row, 1]
         slot = slot_of(words, key_of(data, start, end, seed))
         if words[slot, 0]:

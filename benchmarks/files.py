@@ -31,6 +31,8 @@ from testbed.postgres import PostgresServer
 # The last has no ids, and dates that must be settled by reading the file twice.
 FORMATS = ("csv", "tsv", "csv.gz", "jsonl", "json", "parquet", "xlsx", "spreadsheet.csv")
 COMMANDS = ("label", "label --db", "send")
+# Foreign and wrongly decoded, so that start-up covers all that is loaded when it is first needed.
+_LONE_TEXT = "Bardzo dobry produkt, polecam kaÅ¼demu!!!"
 _MEASURE = """
 import resource, sys, time
 from reviewstream.cli.main import build
@@ -126,7 +128,7 @@ def against_worker(data, rounds):
         PostgresServer(durable=True) as postgres,
     ):
         lone, path = Path(scratch, "lone.csv"), Path(scratch, "all.csv")
-        write(lone, ["Good"], 1)
+        write(lone, [_LONE_TEXT], 1)
         for kind in ("posts", "products"):
             events = as_events(read_texts(data, kind), kind)
             with path.open("w", newline="") as file:
@@ -162,7 +164,7 @@ def main():
     print("|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as scratch, running_broker(Path(scratch)) as broker:
         lone = Path(scratch, "lone.csv")
-        write(lone, texts, 1)
+        write(lone, [_LONE_TEXT], 1)
         for name in arguments.formats:
             paths = [Path(scratch, f"{size}.{name}") for size in sizes]
             for path, size in zip(paths, sizes, strict=True):

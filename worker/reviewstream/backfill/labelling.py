@@ -2,7 +2,8 @@
 
 import time
 from collections import Counter
-from itertools import compress
+from collections.abc import Iterable
+from itertools import compress, count
 from operator import attrgetter
 from typing import Any
 
@@ -54,12 +55,11 @@ class Labeller:
         if self._store is None:
             texts = [text or "" for text in reviews.text] if None in reviews.text else reviews.text
             scores = self._classifier.score(model_inputs(reviews.title, texts))  # type: ignore[arg-type]
-            results = self._classifier.results(scores)
+            labels: Iterable[Any] = self._classifier.result_columns(scores)
         else:
-            results = self._store_rows(self._store, batch)
-        labels = zip(*map(astuple, results), strict=True)
+            labels = zip(*map(astuple, self._store_rows(self._store, batch)), strict=True)
         lines = list(map(ResultLine, reviews.id, *labels, reviews.source))
-        for at in compress(range(len(lines)), reviews.deleted):
+        for at in compress(count(), reviews.deleted):
             lines[at] = self._unlabelled(reviews.id[at], "deleted", source=reviews.source[at])
         for at, why in reviews.faults.items():
             row = batch.numbers[at]

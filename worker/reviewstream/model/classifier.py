@@ -66,6 +66,10 @@ class Classifier(Scorer):
         return explain(self, text, self.classify([text])[0])
 
     def results(self, scores: Scores) -> list[Result]:
+        return list(map(Result, *self.result_columns(scores)))
+
+    def result_columns(self, scores: Scores) -> list[list[Any]]:
+        """One for each field of a `Result`."""
         chosen = self._choose(scores)
         shares: list[Any] = list(map(dict.copy, repeat(self._no_shares, len(scores.status))))
         columns = chosen.shares.tolist()
@@ -74,18 +78,15 @@ class Classifier(Scorer):
         sentiments = self._sentiment_names[chosen.sentiment].tolist()
         for row in () if all(sentiments) else _abstained(chosen):
             shares[row] = None
-        return list(
-            map(
-                Result,
-                self._status_names.take(scores.status).tolist(),
-                sentiments,
-                shares,
-                self._topics_between(chosen, chosen.offsets.tolist()),
-                scores.truncated.tolist(),
-                repeat(self.version),
-                scores.language.tolist(),
-            )
-        )
+        return [
+            self._status_names.take(scores.status).tolist(),
+            sentiments,
+            shares,
+            self._topics_between(chosen, chosen.offsets.tolist()),
+            scores.truncated.tolist(),
+            [self.version] * len(shares),
+            scores.language.tolist(),
+        ]
 
     def label(self, texts: Sequence[str]) -> Labels:
         scores = self.score(texts)

@@ -17,7 +17,7 @@ from reviewstream.store.tables import PUBLISHED_VERSION
 Version = tuple[int, int, str, int, int, int]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_NO_TOPICS = "[]"
+_NO_TOPICS = Raw(b"[]")
 
 
 class Message(Struct, gc=False):
@@ -64,9 +64,10 @@ def messages_of_rows(rows: Sequence[Any], attributes: Sequence[str]) -> list[Mes
 def messages_of_inserted(columns: Mapping[str, Any], attributes: Sequence[str]) -> list[Message]:
     """For `Written.inserted`, where times are microseconds and JSON is text."""
     held = dict(columns)
-    since_epoch = np.array([time or 0 for time in held["created_at"]], "timedelta64[us]")
+    times = [t or 0 for t in held["created_at"]] if any(held["deleted"]) else held["created_at"]
+    since_epoch = np.asarray(times, np.int64).view("timedelta64[us]")
     held["created_at"] = map(_EPOCH.__add__, since_epoch.tolist())
-    held["topics"] = [Raw(topics or _NO_TOPICS) for topics in held["topics"]]
+    held["topics"] = [Raw(topics) if topics else _NO_TOPICS for topics in held["topics"]]
     held["corrected"] = repeat(False)
     if attributes:
         held["attributes"] = [fields and decode(fields) for fields in held["attributes"]]

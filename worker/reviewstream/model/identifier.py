@@ -80,11 +80,12 @@ def _scores(
     prose = np.zeros((group, _BYTES_READ + 2 * MAX_CHUNK_BYTES), np.uint8)
     states, sizes = np.zeros((group, prose.shape[1] + 1), np.uint16), np.zeros(group, np.int64)
     for first in range(0, len(texts), _TOGETHER):
-        some = texts[first : first + _TOGETHER]
+        some, longest = texts[first : first + _TOGETHER], 0
         for row, text in enumerate(some):
             sizes[row] = _copy_prose(data, spans[offsets[text] : offsets[text + 1]], prose[row])
+            longest = max(longest, sizes[row])
         # The texts move in step, so that their waits for memory overlap.
-        for at in range(sizes[: len(some)].max()):
+        for at in range(longest):
             for row in range(len(some)):
                 if at < sizes[row]:
                     state = states[row, at + 1] = moves[states[row, at], prose[row, at]]

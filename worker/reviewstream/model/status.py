@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from reviewstream.compiled import compiled
+from reviewstream.compiled import compiled, places_of
 from reviewstream.model.identifier import identifier
 from reviewstream.model.results import Floats, Indices
 from reviewstream.text.cache import LANGUAGES, SYMBOLS, WORDS, Rows
@@ -94,7 +94,7 @@ def _by_common_words(totals: Rows, languages: int) -> tuple[Small, Indices, Indi
                     best, most = language, totals[text, LANGUAGES + language]
             found[text] = best
             doubtful[text] = totals[text, LANGUAGES + best] <= USUAL_WEIGHT * words
-    return statuses, found, np.flatnonzero(doubtful)
+    return statuses, found, places_of(doubtful)
 
 
 @compiled

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reviewstream.buffers import Bytes, Spans, Strings, lay_out
-from reviewstream.compiled import compiled, compiled_in_place
+from reviewstream.compiled import compiled, compiled_in_place, places_of
 from reviewstream.text.rules import TextRules
 from reviewstream.text.table import StringIndex
 from reviewstream.text.tokens import NEGATED_IN_LETTERS, Tokenizer
@@ -40,10 +40,11 @@ def _bare_letters() -> NDArray[np.bool_]:
 def _sort_out(
     data: Bytes, spans: Spans, letters: NDArray[np.bool_], negated: NDArray[np.int32]
 ) -> tuple[Places, Places]:
-    bare = np.empty(len(spans), np.bool_)
+    bare, other = np.empty(len(spans), np.bool_), np.empty(len(spans), np.bool_)
     for row in range(len(spans)):
         bare[row] = not negated[row] and _is_bare(data, spans[row, 0], spans[row, 1], letters)
-    return np.flatnonzero(bare), np.flatnonzero(~bare)
+        other[row] = not bare[row]
+    return places_of(bare), places_of(other)
 
 
 @compiled_in_place

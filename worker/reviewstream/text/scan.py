@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from reviewstream import simd
 from reviewstream.buffers import Bytes, Spans, Strings, lay_out
-from reviewstream.compiled import compiled, compiled_in_place
+from reviewstream.compiled import compiled, compiled_in_place, places_of
 from reviewstream.text.markup import strip_markup
 from reviewstream.text.rules import TextRules
 
@@ -71,7 +71,7 @@ def _may_have_markup(data: Bytes, bounds: Spans) -> NDArray[np.int64]:
                 text += 1
             marked[text] = True
             found &= found - 1
-    return np.flatnonzero(marked)
+    return places_of(marked)
 
 
 @compiled

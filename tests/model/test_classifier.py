@@ -1,5 +1,6 @@
 import json
 import random
+from collections import Counter
 
 import msgspec
 import numpy as np
@@ -47,6 +48,22 @@ def test_the_stored_columns_say_what_the_results_say(tiny):
         assert labels.sentiment_confidence[row] == (shares and shares[result.sentiment])
         assert labels.topic[row] == (result.topics[0].topic if result.topics else None)
         assert json.loads(labels.topics[row] or "[]") == msgspec.to_builtins(result.topics)
+
+
+@pytest.mark.parametrize("name", ['a "b"\nc\\', ',"score":0.5', "Qualität 👍"])
+def test_topics_of_any_name_are_stored_as_the_json_of_their_results(name):
+    heads = msgspec.structs.replace(HEADS, topics=(name, *HEADS.topics[1:]))
+    model = Classifier(pack("odd", [random_part(heads)], None, {}, []))
+    found = [result.topics for result in model.classify(TEXTS)]
+    assert name in {topic.topic for topics in found for topic in topics}
+    expected = [msgspec.json.encode(topics).decode() if topics else None for topics in found]
+    assert model.label(TEXTS).topics == expected
+
+
+def test_the_counts_are_those_of_the_stored_columns(tiny):
+    labels = tiny.label(TEXTS)
+    for name, counts in msgspec.structs.asdict(labels.counts).items():
+        assert Counter(counts) == Counter(filter(None, getattr(labels, name)))
 
 
 def test_a_text_gets_the_same_result_alone_and_in_any_batch():

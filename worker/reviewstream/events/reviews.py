@@ -94,7 +94,9 @@ def check(found: Found, faults: Faults) -> Reviews:
             for at in compress(count(), map(is_not, column, found[name])):
                 if column[at] is None:
                     _set_aside(found, name, at, faults)
-        columns[name] = values.without_nul(column) if name in _STRINGS else column
+        if name in _STRINGS:
+            column = values.without_nul(column, short=name != "text")
+        columns[name] = column
     for name in ("created_at", "updated_at"):
         if _absent(found[name]):
             columns[name] = np.full(size, UNDATED)

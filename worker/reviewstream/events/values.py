@@ -3,8 +3,6 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache
-from itertools import repeat
-from operator import contains
 from typing import Any
 
 import msgspec
@@ -74,8 +72,10 @@ def read_flag(value: Any) -> bool | None:
     return _FLAGS.get(str(value).strip().lower()) if type(value) not in (dict, list) else None
 
 
-def without_nul(strings: list[Any]) -> list[Any]:
+def without_nul(strings: list[Any], short: bool = True) -> list[Any]:
     """PostgreSQL stores no NUL, so the replacement character takes its place."""
-    if any(map(contains, filter(None, strings), repeat("\0"))):
+    present = filter(None, strings)
+    # Short strings are searched quickest as one.
+    if "\0" in "".join(present) if short else [s for s in present if "\0" in s]:
         return [string and string.replace("\0", "\ufffd") for string in strings]
     return strings

@@ -10,6 +10,7 @@ from reviewstream.model.results import Floats, Indices, Scores
 from reviewstream.model.status import OK
 
 NONE = -1  # the index of None at the end of a list of names
+STEPS = 10_000  # a score is rounded to one of these
 
 Rounded = NDArray[np.float64]
 
@@ -109,5 +110,5 @@ def _likeliest(chances: Floats) -> int:
 
 @compiled_in_place
 def _rounded(chance: np.float32) -> np.float64:
-    rounded: np.float64 = np.rint(np.float64(chance) * 1e4) / 1e4
+    rounded: np.float64 = np.rint(np.float64(chance) * STEPS) / STEPS
     return rounded

@@ -6,7 +6,6 @@ from itertools import islice, pairwise, repeat
 from operator import setitem
 from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,9 +17,9 @@ from reviewstream.model.inputs import as_texts, check_texts
 from reviewstream.model.results import Counts, Labels, Result, Scores, Topic
 from reviewstream.model.scorer import Scorer
 from reviewstream.model.status import STATUSES
+from reviewstream.model.topics_json import TopicsJson
 
 _SLICE = 8192  # texts that `classify` scores at a time, which bounds its working memory
-_encode_lines = msgspec.json.Encoder().encode_lines
 
 
 class Classifier(Scorer):
@@ -29,6 +28,7 @@ class Classifier(Scorer):
         self._status_names = _lookup(STATUSES)
         self._sentiment_names = _lookup(self.sentiments)
         self._topic_names = _lookup(self.topics)
+        self._topics_json = TopicsJson(self.topics, self.sentiments)
         self._given_columns = [(s, self.sentiments.index(s)) for s in self.given_sentiments]
         self._no_shares = dict.fromkeys(self.given_sentiments)
 
@@ -82,7 +82,7 @@ class Classifier(Scorer):
             self._status_names.take(scores.status).tolist(),
             sentiments,
             shares,
-            self._topics_between(chosen, chosen.offsets.tolist()),
+            self._topics_of(chosen),
             scores.truncated.tolist(),
             [self.version] * len(shares),
             scores.language.tolist(),
@@ -95,11 +95,9 @@ class Classifier(Scorer):
         for row in _abstained(chosen):
             confidence[row] = None
         with_topics = (chosen.offsets[:-1] < chosen.offsets[1:]).nonzero()[0]
-        starts = chosen.offsets[with_topics]
-        found = self._topics_between(chosen, [*starts.tolist(), len(chosen.topics)])
         best, topics = np.full(len(texts), NONE), np.empty(len(texts), object)
-        best[with_topics] = chosen.topics[starts]
-        topics[with_topics] = _encode_lines(found).decode().split("\n")[:-1]
+        best[with_topics] = chosen.topics[chosen.offsets[with_topics]]
+        topics[with_topics] = self._topics_json(chosen)
         return Labels(
             status=self._status_names.take(scores.status).tolist(),
             sentiment=self._sentiment_names[chosen.sentiment].tolist(),
@@ -120,9 +118,9 @@ class Classifier(Scorer):
     def _choose(self, scores: Scores) -> Chosen:
         return choose(scores, self.thresholds, self.rival_groups, self.always_a_topic)
 
-    def _topics_between(self, chosen: Chosen, offsets: list[int]) -> list[list[Topic]]:
-        if not offsets[-1]:
-            return [[] for _ in offsets[1:]]
+    def _topics_of(self, chosen: Chosen) -> list[list[Topic]]:
+        if not len(chosen.topics):
+            return [[] for _ in range(len(chosen.sentiment))]
         found = list(
             map(
                 Topic,
@@ -131,7 +129,7 @@ class Classifier(Scorer):
                 self._sentiment_names[chosen.topic_sentiments].tolist(),
             )
         )
-        return [found[start:stop] for start, stop in pairwise(offsets)]
+        return [found[start:stop] for start, stop in pairwise(chosen.offsets.tolist())]
 
 
 def _abstained(chosen: Chosen) -> list[int]:

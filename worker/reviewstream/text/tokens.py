@@ -98,7 +98,8 @@ class Tokenizer:
                 text = text.lower()
         text = _NEGATED.sub(_spell_out, _LONG_RUN.sub(_three, text))
         text = _APART.join(_CLITIC.split(_REPEATED_MARK.sub(_one, text)))
-        found: list[tuple[str, str]] = self._pattern.findall(text)
+        # Otherwise `regex` gives up the interpreter's lock, and takes it again, for each token.
+        found: list[tuple[str, str]] = self._pattern.findall(text, concurrent=False)
         return found
 
 

@@ -19,7 +19,7 @@ from reviewstream.events.paths import MappingError, Picker, path_to, steps_of
 from reviewstream.events.times import LATEST
 from reviewstream.files.rows import FileError
 from reviewstream.files.settings import FileSettings
-from reviewstream.kafka.record_batches import RecordBatch, read_records
+from reviewstream.kafka.batch_records import RecordBatch, read_records
 from reviewstream.text.encoder import Encoder
 from reviewstream.text.lexicon import Language
 from reviewstream.text.rules import default_rules
@@ -182,7 +182,7 @@ def batches(random):
     body, count = inputs.damaged(random, sound), len(written) + random.choice([0, 0, 0, -1, 1])
     intact = (body, count) == (sound, len(written))
     try:
-        *_, keys, values = read_records([RecordBatch(body, count, 0, 0, False)], 0)
+        *_, keys, values = read_records([RecordBatch(body, count)])
     except ValueError:
         assert not intact
     else:

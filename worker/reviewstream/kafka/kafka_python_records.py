@@ -5,26 +5,26 @@ That parsing costs more than the model does. So kafka-python fetches and keeps t
 this, which is why its version is pinned.
 """
 
+from array import array
 from collections.abc import Callable, Iterable
-from functools import reduce
-from operator import iadd
 from typing import Any
 
 import numpy as np
 from kafka.errors import CorruptRecordError
 
 from reviewstream.events.event import Records, integers
+from reviewstream.kafka.batch_records import MalformedBatch, RecordBatch, read_records
 from reviewstream.kafka.interface import NO_RECORDS, Offsets, Partition
-from reviewstream.kafka.record_batches import Columns, Log
+from reviewstream.kafka.record_batches import Log
 
-Part = tuple[Partition, Columns]
+Part = tuple[Partition, RecordBatch]
 
 
 def poll_parts(consumer: Any, seconds: float, limit: int) -> tuple[list[Part], int]:
     """Records that weigh about `limit` at most, and their weight; see `Log.read`."""
     consumer._fetcher.PartitionRecords = Fetched
     fetched = consumer.poll(timeout_ms=seconds * 1000, max_records=limit)
-    parts = [(p, columns) for p, taken in fetched.items() for columns in filter(None, taken)]
+    parts = [(p, batch) for p, taken in fetched.items() for batch in filter(None, taken)]
     return parts, sum(map(len, fetched.values()))
 
 
@@ -33,24 +33,32 @@ def is_fetching(consumer: Any) -> bool:
 
 
 def join_parts(parts: list[Part]) -> tuple[Records, Offsets]:
+    """All partitions' batches are read at once, as each reading has a fixed cost."""
     if not parts:
         return NO_RECORDS, {}
-    places, columns = zip(*parts, strict=True)
-    offsets, timestamps, keys, values = zip(*columns, strict=True)
-    sizes = list(map(len, offsets))
-    records = Records(
-        _joined([topic] * size for (topic, _), size in zip(places, sizes, strict=True)),
-        integers(np.repeat([number for _, number in places], sizes)),
-        integers(np.concatenate(offsets)),
-        integers(np.concatenate(timestamps)),
-        _joined(keys),
-        _joined(values),
-    )
-    return records, {place: int(some[-1]) + 1 for place, some in zip(places, offsets, strict=True)}
+    places, batches = zip(*parts, strict=True)
+    try:
+        columns = read_records(batches)
+    except MalformedBatch as error:
+        raise _corrupt(error, places[error.batch], batches[error.batch].base_offset) from None
+    topics: list[str] = []
+    partitions, ends = array("q"), {}
+    for (topic, partition), size in zip(
+        places, np.bincount(columns.batches).tolist(), strict=False
+    ):
+        if size:
+            topics += [topic] * size
+            partitions += array("q", [partition]) * size
+            ends[topic, partition] = len(topics) - 1
+    offsets, timestamps = integers(columns.offsets), integers(columns.timestamps)
+    records = Records(topics, partitions, offsets, timestamps, columns.keys, columns.values)
+    return records, {place: offsets[last] + 1 for place, last in ends.items()}
 
 
-def _joined(lists: Iterable[list[Any]]) -> list[Any]:
-    return reduce(iadd, lists, [])
+def _corrupt(error: ValueError, place: Partition, offset: int) -> Exception:
+    where = f"{place[0]} partition {place[1]}, at offset {offset}"
+    corrupt: Exception = CorruptRecordError(f"{error}, in {where}")
+    return corrupt
 
 
 class Fetched:
@@ -88,14 +96,12 @@ class Fetched:
             self._drained = True
             self._on_drain(self)
 
-    def take(self, limit: int) -> list[Columns | None]:
+    def take(self, limit: int) -> list[RecordBatch | None]:
         try:
-            columns, weight = self._log.read(limit)
+            batches, weight = self._log.read(limit)
         except ValueError as error:
-            topic, partition = self.topic_partition
-            where = f"{topic} partition {partition}, at offset {self._log.next_offset}"
-            raise CorruptRecordError(f"{error}, in {where}") from None
+            raise _corrupt(error, self.topic_partition, self._log.next_offset) from None
         if self._log.ended:
             self.drain()
         # kafka-python counts what it is handed against the poll's limit, so blanks add the weight.
-        return [columns, *[None] * (weight - 1)] if len(columns[0]) else []
+        return [*batches, *[None] * (weight - len(batches))]

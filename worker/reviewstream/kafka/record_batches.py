@@ -1,20 +1,15 @@
-"""Reads Kafka's log format: its batches in Python, and the records in them with compiled code."""
+"""Reads Kafka's log format as far as its batches: checked, decompressed, and committed only."""
 
 import struct
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
 
-import numpy as np
 from kafka import codec
+from kafka.record.default_records import DefaultRecordBatchBuilder
 from kafka.record.legacy_records import LegacyRecordBatch
 from kafka.record.util import calc_crc32c
-from numpy.typing import NDArray
 
-from reviewstream.buffers import PADDING, Bytes, Spans, bytes_at
-from reviewstream.compiled import compiled_in_place
 from reviewstream.kafka import interface
-
-Columns = list[Any]  # some records' offsets and timestamps (arrays or lists), keys and values
+from reviewstream.kafka.batch_records import RecordBatch, read_records
 
 # Base offset, length, leader epoch and format. Every format has the length and format here.
 _PREFIX = struct.Struct(">qiib")
@@ -31,18 +26,6 @@ _DECOMPRESS: dict[int, Callable[[bytes], bytes]] = {
 }
 _ABORT = b"\0\0"  # a control record's key is a version and then this type
 
-_OFFSET, _TIMESTAMP = range(2)
-_KEY, _VALUE = range(2)
-_SMALLEST_RECORD = 7
-
-
-class RecordBatch(NamedTuple):
-    body: bytes | memoryview  # the records, decompressed
-    records: int
-    base_offset: int
-    base_timestamp: int
-    shared_timestamp: bool  # the broker's time of arrival stands for every record's own
-
 
 class Log:
     """A stretch of a partition, as a fetch brings it. Its last batch may be cut short."""
@@ -56,14 +39,14 @@ class Log:
         self._aborted = sorted(aborted, reverse=True)
         self._aborting: set[int] = set()  # producers within an aborted transaction
 
-    def read(self, limit: int) -> tuple[Columns, int]:
-        """The committed records of the next batches, and their weight, which is about `limit`.
+    def read(self, limit: int) -> tuple[list[RecordBatch], int]:
+        """The next batches of committed records, and their weight, which is about `limit`.
 
         A batch is never cut. It weighs as much as its records, with a large one counting as
         several. A damaged batch is a ValueError, once those before it have been read.
         """
         batches: list[RecordBatch] = []
-        first_offset, weight, size = self.next_offset, 0, len(self._data)
+        weight, size = 0, len(self._data)
         record_bytes = interface.BATCH_BYTES // interface.BATCH_RECORDS
         while weight < limit:
             if size - self._at < _PREFIX.size:
@@ -74,21 +57,21 @@ class Log:
             if end > size:
                 self.ended = True
                 break
-            if form < 2:
-                if batches:
-                    break
-                return self._read_old_format(end, form)
             try:
-                batch = self._open(self._data[self._at + _PREFIX.size : end], base_offset)
+                if form < 2:
+                    batch = self._open_old_format(self._data[self._at : end], form)
+                else:
+                    batch = self._open(self._data[self._at + _PREFIX.size : end], base_offset)
+                    self.leader_epoch = epoch
             except ValueError:
                 if batches:
                     break
                 raise
-            self._at, self.leader_epoch = end, epoch
+            self._at = end
             if batch:
                 batches.append(batch)
                 weight += max(batch.records, len(batch.body) // record_bytes)
-        return read_records(batches, first_offset) if batches else [[], [], [], []], weight
+        return batches, weight
 
     def _open(self, data: memoryview, base_offset: int) -> RecordBatch | None:
         """None for a batch that holds no committed record."""
@@ -107,84 +90,28 @@ class Log:
         wanted = count and not (attributes & _TRANSACTIONAL and producer in self._aborting)
         if count and attributes & _CONTROL:
             wanted = False
-            (key,) = read_records([RecordBatch(body, count, 0, 0, False)], 0)[2]
+            (key,) = read_records([RecordBatch(body, count)]).keys
             if key[2:4] == _ABORT:
                 self._aborting.discard(producer)
         if wanted and attributes & _CODEC:
             body = _DECOMPRESS[attributes & _CODEC](bytes(body))
-        self.next_offset = max(self.next_offset, last_offset + 1)
+        start, self.next_offset = self.next_offset, max(self.next_offset, last_offset + 1)
         shared = bool(attributes & _LOG_APPEND_TIME)
         timestamp = last_time if shared else first_time
-        return RecordBatch(body, count, base_offset, timestamp, shared) if wanted else None
+        return RecordBatch(body, count, base_offset, timestamp, shared, start) if wanted else None
 
-    def _read_old_format(self, end: int, form: int) -> tuple[Columns, int]:
-        """One batch that was written before Kafka 0.11, parsed by kafka-python."""
-        batch = LegacyRecordBatch(self._data[self._at : end], form)
+    def _open_old_format(self, data: memoryview, form: int) -> RecordBatch | None:
+        """A batch that was written before Kafka 0.11, rewritten by kafka-python in format 2."""
+        batch = LegacyRecordBatch(data, form)
         if not batch.validate_crc():
             raise ValueError("a record batch fails its CRC check")
-        rows = [(r.offset, r.timestamp or -1, r.key, r.value) for r in batch]
-        rows = [row for row in rows if row[0] >= self.next_offset]
-        self._at = end
-        if rows:
-            self.next_offset = rows[-1][0] + 1
-        return [[row[column] for row in rows] for column in range(4)], len(rows)
-
-
-def read_records(batches: Sequence[RecordBatch], first_offset: int) -> Columns:
-    """Offsets, timestamps, keys and values from `first_offset` on. ValueError if malformed."""
-    if not all(0 <= batch.records * _SMALLEST_RECORD <= len(batch.body) for batch in batches):
-        raise ValueError("a record batch is too short for its count of records")
-    data = np.frombuffer(bytearray().join([*(batch.body for batch in batches), PADDING]), np.uint8)
-    headers = np.array([(len(batch.body), *batch[1:]) for batch in batches], np.int64)
-    count = sum(batch.records for batch in batches)
-    numbers, spans = np.empty((2, count), np.int64), np.empty((2, count, 2), np.int64)
-    if not _locate(data, headers, numbers, spans):
-        raise ValueError("a record does not fit its batch")
-    # A fetch that begins within a batch brings the whole of it.
-    first = int(numbers[_OFFSET].searchsorted(first_offset))
-    keys, values = (bytes_at(data, field[first:]) for field in spans)
-    return [numbers[_OFFSET, first:], numbers[_TIMESTAMP, first:], keys, values]
-
-
-@compiled_in_place
-def _locate(
-    data: Bytes, headers: NDArray[np.int64], numbers: NDArray[np.int64], spans: Spans
-) -> bool:
-    at = row = 0
-    for batch in range(len(headers)):
-        end = at + headers[batch, 0]
-        for _ in range(headers[batch, 1]):
-            length, at = _varint(data, at, end)
-            if not 0 < length <= end - at:
-                return False
-            stop = at + length
-            time_delta, at = _varint(data, at + 1, stop)  # past the unused attributes byte
-            offset_delta, at = _varint(data, at, stop)
-            numbers[_OFFSET, row] = headers[batch, 2] + offset_delta
-            numbers[_TIMESTAMP, row] = headers[batch, 3] + (0 if headers[batch, 4] else time_delta)
-            for field in (_KEY, _VALUE):
-                length, at = _varint(data, at, stop)
-                if at > stop or length > stop - at:
-                    return False
-                spans[field, row, 0], spans[field, row, 1] = at, at + max(length, -1)
-                at += max(length, 0)
-            at = stop  # past the record's headers
-            row += 1
-        if at != end:
-            return False
-    return True
-
-
-@compiled_in_place
-def _varint(data: Bytes, at: int, end: int) -> tuple[int, int]:
-    """A zigzag-coded number and the place after it, which is past `end` if the number is cut."""
-    number = 0
-    for shift in range(0, 64, 7):
-        if at >= end:
-            break
-        byte = int(np.int64(data[at]))
-        number |= (byte & 0x7F) << shift
-        at += 1
-        if byte < 0x80:
-            return (number >> 1 & 0x7FFF_FFFF_FFFF_FFFF) ^ -(number & 1), at
-    return 0, end + 1
+        if not (records := list(batch)):
+            return None
+        first, builder = records[0], DefaultRecordBatchBuilder(2, 0, False, -1, -1, -1, 2**31)
+        for each in records:
+            builder.append(
+                each.offset - first.offset, each.timestamp or -1, each.key, each.value, []
+            )
+        body = bytes(builder.build()[_PREFIX.size + _HEADER.size :])
+        start, self.next_offset = self.next_offset, max(self.next_offset, records[-1].offset + 1)
+        return RecordBatch(body, len(records), first.offset, first.timestamp or -1, False, start)

@@ -25,7 +25,7 @@ _BUSY_POLL_SECONDS = 0.05  # short, because a commit is waiting behind it
 _STOP_SECONDS = 8  # Docker kills after ten
 # In a steady flow, batches start no oftener than this, so that they are worth their fixed cost.
 # A record that follows a quiet spell does not wait.
-_BATCH_SECONDS = 0.07
+_BATCH_SECONDS = 0.065
 _SMALL_BATCH = 1000
 _REGISTRY_RETRY_SECONDS = 1
 

@@ -1,8 +1,10 @@
 """Guards the private parts of Numba that `compiled.py` uses."""
 
 import importlib.util
+import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 from numba.core.caching import IndexDataCacheFile
@@ -47,6 +49,20 @@ def test_a_cache_that_cannot_be_written_is_done_without(start, monkeypatch):
     start()
 
 
+def test_a_later_start_runs_the_model_without_importing_the_compilers_libraries():
+    script = (
+        "import sys, reviewstream; reviewstream.load().label(['Zażółć gęślą', 'sooo l’été']);"
+        "print('scipy.linalg' in sys.modules)"
+    )
+    for _ in range(2):  # the first may have to compile
+        done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    assert done.stdout.strip() == b"False"
+
+
 def test_a_loop_in_place_is_compiled_without_reference_counting():
-    with pytest.raises(Exception, match="NRT required but not enabled"):
-        compiled_in_place(lambda: np.zeros(1))()
+    def allocate():
+        return np.zeros(1)
+
+    assert numba.njit(allocate)().tolist() == [0]
+    with pytest.raises(numba.TypingError, match="Only accept returning of array passed into"):
+        compiled_in_place(allocate)()

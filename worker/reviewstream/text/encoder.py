@@ -83,9 +83,8 @@ class Encoder:
         if not len(others):
             return ids
         reading = self._tokenizer.read(strings_at(chunks.data, chunks.spans.take(others, 0)))
-        data, spans = lay_out(
-            self._vocabulary.plain([*reading.tokens, *map(str.lower, reading.words)])
-        )
+        both = [*reading.tokens, *map(str.lower, reading.words)]
+        data, spans = lay_out(self._vocabulary.plain(both))
         tokens, words = spans[: len(reading.tokens)], spans[len(reading.tokens) :]
         counts = np.array(reading.counts).reshape(-1, 3)
         more = self._fill(rows, first + len(ids), others, data, tokens, words, counts)
@@ -101,10 +100,8 @@ class Encoder:
         words: Spans,
         counts: NDArray[np.int64] | None,
     ) -> Ids:
-        pieces, listed = (
-            self._vocabulary.look_up(data, tokens),
-            self._lexicon.index.find(data, words),
-        )
+        pieces = self._vocabulary.look_up(data, tokens)
+        listed = self._lexicon.index.find(data, words)
         return _fill(rows, first, places, pieces, listed, counts, self._lexicon.weights)
 
 

@@ -65,12 +65,12 @@ def _max_pool(
     width, filters = len(positions), biases.shape[2]
     gap = width // 2
     rows, bias_rows = _line_up(ids, offsets, width, buckets, len(biases), filters)
-    pooled = np.zeros((len(offsets) - 1, filters), biases.dtype)
+    pooled = np.empty((len(offsets) - 1, filters), biases.dtype)
     for block in range(0, filters, BLOCK):
         part = table[block // BLOCK]
         for text in range(len(pooled)):
             here = text * filters + block
-            best = simd.load(pooled, here, BLOCK)
+            best = simd.zeros_like(simd.load(biases, 0, BLOCK))
             for token in range(offsets[text], offsets[text + 1]):
                 first = token + text * gap
                 coming = rows[np.uint64(first + _AHEAD)]

@@ -17,8 +17,9 @@ from reviewstream.compiled import compiled, compiled_in_place
 Bytes = NDArray[np.uint8]
 Spans = NDArray[np.int64]  # [N, 2]: where strings start and stop; a null stops before it starts
 
-_SPACE = ord(" ")
 PADDING = b" " * 64  # ends every buffer, so that compiled code may look ahead without checking
+
+_SPACE = ord(" ")
 _AT_ONCE = 32  # bytes copied
 _NIL, _BIN_32, _FIXSTR, _STR_8, _STR_32, _ARRAY_32 = 0xC0, 0xC6, 0xA0, 0xD9, 0xDB, 0xDD
 _NO_KIND = 0
@@ -59,9 +60,8 @@ def with_lengths(strings: Sequence[str | None], after: bytes) -> memoryview:
 
 
 def _decode(data: Bytes, spans: Spans, kind: int) -> list[Any]:
-    values: list[Any] = msgpack.decode(
-        _join(_header(_ARRAY_32, len(spans)), data, spans, kind).data
-    )
+    packed = _join(_header(_ARRAY_32, len(spans)), data, spans, kind)
+    values: list[Any] = msgpack.decode(packed.data)
     return values
 
 

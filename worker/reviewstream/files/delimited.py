@@ -34,9 +34,7 @@ def read_delimited(text: TextIO, expect: Sequence[str]) -> Iterator[Block]:
             else io.StringIO(more, "").readlines()
         )
         dialect = dialect or _dialect([line[:20_000] for line in lines[:HEAD_ROWS]], expect)
-        if (
-            "escapechar" not in dialect and "\\" in more and '\\"' in more
-        ):  # one sign is found quicker
+        if '\\"' in more and "escapechar" not in dialect:
             dialect |= _escapes(lines, dialect)
         rows, lines = _rows(lines, dialect, count, more_to_come=bool(more))
         if len(more) > MAX_BYTES - CHUNK_BYTES or _has_bad_bytes(more):
@@ -60,12 +58,6 @@ def _rows(
     """The rows, and the lines of one that is not yet whole."""
     rows: Block = []
     done, separator = 0, dialect["delimiter"]
-    with suppress(csv.Error):  # most blocks are whole and sound
-        if (
-            len(whole := list(csv.reader(lines, strict=True, **dialect))) == len(lines)
-            or separator != "\t"
-        ):
-            return [*whole], []
     while True:
         start, reader = done, csv.reader(islice(lines, done, None), strict=True, **dialect)
         with suppress(csv.Error):

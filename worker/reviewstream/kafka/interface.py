@@ -12,7 +12,7 @@ Offsets = dict[Partition, int]  # the next offset to read
 REQUEST_SECONDS = 10
 BATCH_RECORDS = 5000
 BATCH_BYTES = 2 << 20  # decompressed
-FETCH_BYTES = 2 << 20
+FETCH_BYTES = 4 << 20
 FETCH_BYTES_A_PARTITION = 1 << 20
 NO_RECORDS = Records((), (), (), (), (), ())
 

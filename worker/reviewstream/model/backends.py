@@ -3,7 +3,6 @@
 TorchScript defines every network, and a bundle's test texts hold the compiled loops to it.
 """
 
-from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,18 +10,17 @@ import torch
 from numpy.typing import NDArray
 
 from reviewstream import simd
-from reviewstream.compiled import compiled, compiled_in_place
+from reviewstream.compiled import compiled
 from reviewstream.model import torchscript
 from reviewstream.model.dense import Dense
 from reviewstream.model.pooling import BLOCK, max_pool, store_as_bytes
+from reviewstream.model.probabilities import LARGEST_LOGIT, Outputs, probabilities
 from reviewstream.model.results import Floats
 from reviewstream.text.encoder import Ids
 
 Offsets = NDArray[np.int64]
-Outputs = tuple[Floats, Floats, Floats]  # sentiment [B, S], topics [B, T], theirs [B, T, S]
 
 _WORDS_AT_ONCE = 512  # folded; their rows as floats stay in the cache
-_LARGEST_LOGIT = 80.0  # its exponential fits a float32
 
 
 class Backend(Protocol):
@@ -86,7 +84,7 @@ class CompiledBackend:
         self._output = Dense(
             weight[:both] / self._temperatures[:, None],
             bias[:both] / self._temperatures,
-            (-_LARGEST_LOGIT, _LARGEST_LOGIT),
+            (-LARGEST_LOGIT, LARGEST_LOGIT),
         )
         self._by_topic = (
             weight[both:].reshape(*shape, weight.shape[1]) / served.topic_sentiment_temperature,
@@ -105,9 +103,9 @@ class CompiledBackend:
         if self._term is not None:
             more = np.hstack(torchscript.run(self._term, ids, offsets))
             logits[:, : more.shape[1]] += more / self._temperatures[: more.shape[1]]
-            logits.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT, out=logits)
+            logits.clip(-LARGEST_LOGIT, LARGEST_LOGIT, out=logits)
         odds, exclusive = np.exp(logits, logits), self._exclusive_topics
-        return _probabilities(
+        return probabilities(
             odds, self._sentiments, exclusive, values, *self._by_topic, least_topic
         )
 
@@ -146,59 +144,3 @@ def _mean_vectors(
             for column in range(embedding.shape[1]):
                 means[text, column] += share * np.float32(embedding[word, column])
     return means
-
-
-@compiled
-def _probabilities(
-    odds: Floats,
-    sentiments: int,
-    exclusive_topics: bool,
-    features: NDArray[Any],
-    weights: Floats,
-    biases: Floats,
-    least_topic: float,
-) -> Outputs:
-    """From the exponentials of the logits. Topics get a sigmoid each, unless exclusive."""
-    texts, topics, one = len(odds), len(biases), np.float32(1)
-    sentiment = np.empty((texts, sentiments), np.float32)
-    chances = np.empty((texts, topics), np.float32)
-    for text in range(texts):
-        total = _sum(odds, text, 0, sentiments)
-        for column in range(sentiments):
-            sentiment[text, column] = odds[text, column] / total
-        total = _sum(odds, text, sentiments, topics) if exclusive_topics else one
-        for topic in range(topics):
-            own = odds[text, np.uint64(sentiments + topic)]
-            chances[text, topic] = own / (total if exclusive_topics else one + own)
-    return sentiment, chances, _topic_sentiments(features, weights, biases, chances, least_topic)
-
-
-@partial(compiled, fastmath=True)  # so that the products are summed a vector at a time
-def _topic_sentiments(
-    features: NDArray[Any], weights: Floats, biases: Floats, topics: Floats, least: float
-) -> Floats:
-    """A text has few of the topics, so this spares most of the last layer."""
-    chances = np.zeros((len(features), *biases.shape), np.float32)
-    for text in range(len(features)):
-        for topic in range(len(biases)):
-            if topics[text, topic] < np.float32(least):
-                continue
-            total = np.float32(0)
-            for column in range(biases.shape[1]):
-                logit = biases[topic, column]
-                for at in range(weights.shape[2]):
-                    logit += weights[topic, column, at] * np.float32(features[text, at])
-                odds = np.exp(np.float32(min(max(logit, -_LARGEST_LOGIT), _LARGEST_LOGIT)))
-                chances[text, topic, column] = odds
-                total += odds
-            for column in range(biases.shape[1]):
-                chances[text, topic, column] /= total
-    return chances
-
-
-@compiled_in_place
-def _sum(values: Floats, row: int, first: int, count: int) -> np.float32:
-    total = np.float32(0)
-    for column in range(count):
-        total += values[row, np.uint64(first + column)]
-    return total

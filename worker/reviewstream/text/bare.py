@@ -18,7 +18,7 @@ def sort_out(tokenizer: Tokenizer, chunks: Strings) -> tuple[Places, Places]:
     """The chunks that `read` would give back unchanged, as one word and one token, and the rest."""
     if not tokenizer.keeps_words:
         return np.arange(0), np.arange(len(chunks.spans))
-    return _sort_out(*chunks, _bare_letters(), _negated().find(*chunks))
+    return _sort_out(*chunks, _bare_letters(tokenizer.rules.pattern), _negated().find(*chunks))
 
 
 @cache
@@ -27,9 +27,9 @@ def _negated() -> StringIndex:
 
 
 @cache
-def _bare_letters() -> NDArray[np.bool_]:
+def _bare_letters(pattern: str) -> NDArray[np.bool_]:
     """For each character of one or two bytes, whether the rules leave it alone."""
-    read = Tokenizer(TextRules(pattern=r"(?P<emoticon>\0)|\S")).read
+    read = Tokenizer(TextRules(pattern)).read
     bare = np.zeros(0x800, np.bool_)
     for letter in filter(str.isalpha, map(chr, range(len(bare)))):
         bare[ord(letter)] = letter == letter.lower() and read([letter]).words == [letter]

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 
 class TextRules(Struct, frozen=True, forbid_unknown_fields=True):
-    pattern: str  # finds the tokens of a chunk
+    pattern: str  # finds the tokens of a chunk; its one group matches an emoticon
     max_tokens: int = 400  # a longer text is labelled from its start, and marked truncated
     lowercase: bool = True
     keep_numbers: bool = True

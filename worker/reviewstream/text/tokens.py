@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
@@ -21,8 +21,8 @@ _APOSTROPHES = "’‘´`ʼ"
 # Joiners, variation selectors and skin tones make many spellings of one emoji or word.
 _INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}\p{Emoji_Modifier}]")
 # Looking for a repeat first, and only then at what is repeated, takes a quarter of the time.
-_REPEATED_MARK = re.compile(rf"(.)\1+(?<![\w.{_END}])")
-_LONG_RUN = re.compile(r"(.)\1\1\1+(?<=[^\W\d]|\.)")
+_REPEATED_MARK = re.compile(rf"([^{_END}])\1(?<![\w.])\1*")
+_LONG_RUN = re.compile(rf"([^{_END}])\1\1\1(?<=[^\W\d]|\.)\1*")
 _VERBS = "ai|are|ca|could|did|do|does|had|has|have|is|should|was|were|wo|would"
 _ENDS_IN_T = r"(?=\w*+(?:(?<=t)|'t))"  # only spares most words the trial of each verb
 _NEGATED = re.compile(rf"\b{_ENDS_IN_T}(?:(\w*)n't|({_VERBS})nt|(can)not)\b", re.IGNORECASE)
@@ -31,6 +31,7 @@ _IRREGULAR = {"ai": "is", "ca": "can", "sha": "shall", "wo": "will"}
 _CLITIC = re.compile(r"('(?:d|ll|m|re|s|ve))\b", re.IGNORECASE)
 _LETTER = regex.compile(r"\p{L}")
 _EMOJI = regex.compile(r"\p{Extended_Pictographic}")
+_MOST_KNOWN = 1 << 18  # chunks whose tokens are remembered
 
 
 class Reading(NamedTuple):
@@ -45,19 +46,25 @@ class Reading(NamedTuple):
 class Tokenizer:
     def __init__(self, rules: TextRules) -> None:
         self.rules = rules
-        self._pattern = regex.compile(
-            f"(?|{_APART}([^{_APART}]+){_APART}|({_END}|{rules.pattern}))"
-        )
+        # Both branches give the token as the first group. The second group is the rules' emoticon.
+        clitic = f"{_APART}([^{_APART}]+){_APART}"
+        self._pattern = regex.compile(f"(?|{clitic}|({_END}|{rules.pattern}))")
         self._stop_words = frozenset(rules.stop_words) - NEGATIONS
         self._stem = _stemmer(rules.stemmer)
         self.keeps_words = not (self._stop_words or self._stem or rules.lemmas)
-        self._cached = lru_cache(maxsize=1 << 18)(lambda chunk: self.read([chunk]).tokens)
+        self._known: dict[str, list[str]] = {}
 
     def tokens(self, text: str) -> list[str]:
         """The tokens of a text, before any vocabulary is applied."""
-        chunks = split([text], self.rules)
-        found = map(self._cached, strings_at(chunks.data, chunks.spans))
-        return [token for tokens in found for token in tokens][: self.rules.max_tokens]
+        if len(self._known) > _MOST_KNOWN:
+            self._known = {}
+        data, spans, _, _ = split([text], self.rules)
+        chunks, known = strings_at(data, spans), self._known
+        if new := list(set(chunks).difference(known)):
+            tokens, _words, counts = self.read(new)
+            for chunk, (start, stop) in zip(new, pairwise([0, *counts[::3]]), strict=True):
+                known[chunk] = tokens[start:stop]
+        return [token for chunk in chunks for token in known[chunk]][: self.rules.max_tokens]
 
     def read(self, chunks: Sequence[str]) -> Reading:
         rules = self.rules

@@ -63,7 +63,7 @@ def measure(broker, postgres, client, events, rate, idle_seconds):
         idle = (cpu_seconds(worker) - before) / idle_seconds
     p50, p99 = np.percentile(steady, [50, 99])
     print(
-        f"| {client} | {p50:.0f} ms | {p99:.0f} ms | {busy:.0%} |"
+        f"| {client} | {p50:.0f} ms | {p99:.0f} ms | {busy:.1%} |"
         f" {np.median(lone):.0f} ms | {lone.max():.0f} ms | {idle:.2%} |"
     )
 

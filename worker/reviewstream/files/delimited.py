@@ -34,7 +34,8 @@ def read_delimited(text: TextIO, expect: Sequence[str]) -> Iterator[Block]:
             else io.StringIO(more, "").readlines()
         )
         dialect = dialect or _dialect([line[:20_000] for line in lines[:HEAD_ROWS]], expect)
-        if '\\"' in more and "escapechar" not in dialect:
+        # A search for one character is many times quicker than one for two.
+        if "escapechar" not in dialect and "\\" in more and '\\"' in more:
             dialect |= _escapes(lines, dialect)
         rows, lines = _rows(lines, dialect, count, more_to_come=bool(more))
         if len(more) > MAX_BYTES - CHUNK_BYTES or _has_bad_bytes(more):

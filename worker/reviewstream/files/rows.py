@@ -12,7 +12,7 @@ from reviewstream.events.parsing import Document, Faults
 
 # A chunk ends at either, so that memory does not depend on the length of the file or its rows.
 CHUNK_ROWS = 2000
-CHUNK_BYTES = 1 << 19
+CHUNK_BYTES = 900_000  # under half of MAX_BYTES, so that few chunks could hide too long a row
 
 Cells = list[str]
 Block = list[Cells | str]  # for each row its cells, or the reason why it has none

@@ -1,6 +1,6 @@
 """Python's strings to and from one buffer for compiled code, with no call for each string.
 
-msgspec does the copying, as MessagePack, in a fifth of the time that joining or slicing takes.
+msgspec does the copying, as MessagePack, several times quicker than joining or slicing would.
 """
 
 import struct

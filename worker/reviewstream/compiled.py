@@ -20,7 +20,7 @@ class _OptionalCache(FunctionCache):  # type: ignore[misc]
     """Numba's cache on disk, but a damaged file or a full disk costs only the time to compile."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba's own first imports all that compiling needs, which takes 0.5 s and 40 MB.
+        # Numba's own first imports all that compiling needs, which takes 0.5 s and 30 MB.
         rtsys.initialize(context)
         try:
             return self._load_overload(signature, context)
@@ -49,7 +49,7 @@ def compiled_in_place(function: Function) -> Function:
 
 @compiled
 def places_of(mask: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """For compiled code, where `np.flatnonzero` would have Numba import SciPy: 20 MB."""
+    """For compiled code, where `np.flatnonzero` would have Numba import SciPy's algebra."""
     places, count = np.empty(len(mask), np.int64), 0
     for place in range(len(mask)):
         places[np.uint64(count)] = place

@@ -12,7 +12,7 @@ _SCORES = encode([step / STEPS for step in range(STEPS + 1)]).decode()[1:-1].spl
 
 
 class TopicsJson:
-    """Gives what encoding a list of `Topic`s would, in a third of the time."""
+    """Gives what encoding a list of `Topic`s would, without making them."""
 
     def __init__(self, topics: Sequence[str], sentiments: Sequence[str]) -> None:
         starts = [_around_score(topic, None)[0] for topic in topics]

@@ -47,7 +47,7 @@ def _integers(numbers: "array[int]") -> _Integers:
 
 
 def _texts(strings: Sequence[Any]) -> _Texts:
-    # Compiled code takes a second to load, which a command that only reads should not pay.
+    # Numba takes 95 MB, which a command that only reads should not pay.
     from reviewstream.buffers import with_lengths
 
     return _Texts(with_lengths(strings, after=_header(1, 1, _TEXT.oid, len(strings), 1)))

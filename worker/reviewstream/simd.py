@@ -46,9 +46,10 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, lanes: 
     )
 
 
-def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
+def _shuffle(builder: Any, vector: Any, lanes: list[int], second: Any = None) -> Any:
+    """The lanes of `second` are numbered after those of `vector`."""
     chosen = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
-    return builder.shuffle_vector(vector, vector, chosen)
+    return builder.shuffle_vector(vector, vector if second is None else second, chosen)
 
 
 def _repeated(builder: Any, number: Any, like: Any) -> Any:
@@ -57,9 +58,7 @@ def _repeated(builder: Any, number: Any, like: Any) -> Any:
 
 
 def _joined(builder: Any, first: Any, second: Any) -> Any:
-    lanes = list(range(2 * first.type.count))
-    chosen = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
-    return builder.shuffle_vector(first, second, chosen)
+    return _shuffle(builder, first, list(range(2 * first.type.count)), second)
 
 
 def _greater(builder: Any, kind: Vector, a: Any, b: Any) -> Any:

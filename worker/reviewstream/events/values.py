@@ -74,8 +74,8 @@ def read_flag(value: Any) -> bool | None:
 
 def without_nul(strings: list[Any], short: bool = True) -> list[Any]:
     """PostgreSQL stores no NUL, so the replacement character takes its place."""
-    present = filter(None, strings)
     # Short strings are searched quickest as one.
-    if "\0" in "".join(present) if short else [s for s in present if "\0" in s]:
+    searched = ["".join(filter(None, strings))] if short else strings
+    if [string for string in searched if string and "\0" in string]:
         return [string and string.replace("\0", "\ufffd") for string in strings]
     return strings

@@ -8,7 +8,7 @@ from msgspec.json import encode
 from reviewstream.model.choosing import STEPS, Chosen
 from reviewstream.model.results import Topic
 
-_SCORES = encode([step / STEPS for step in range(STEPS + 1)]).decode()[1:-1].split(",")
+_SCORES = np.array([encode(step / STEPS).decode() for step in range(STEPS + 1)], object)
 
 
 class TopicsJson:
@@ -18,7 +18,6 @@ class TopicsJson:
         starts = [_around_score(topic, None)[0] for topic in topics]
         ends = [_around_score("", sentiment)[1] for sentiment in (*sentiments, None)]
         self._starts = np.array([[f",{start}", f"[{start}"] for start in starts], object).ravel()
-        self._scores = np.array(_SCORES, object)
         self._ends = np.array([[end, f"{end}]\n"] for end in ends], object).ravel()
 
     def __call__(self, chosen: Chosen) -> list[str]:
@@ -27,7 +26,7 @@ class TopicsJson:
         between[chosen.offsets] = 1  # two texts
         parts = np.empty((len(chosen.topics), 3), object)
         parts[:, 0] = self._starts[2 * chosen.topics + between[:-1]]
-        parts[:, 1] = self._scores[np.rint(chosen.strengths * STEPS).astype(np.int64)]
+        parts[:, 1] = _SCORES[np.rint(chosen.strengths * STEPS).astype(np.int64)]
         parts[:, 2] = self._ends[2 * chosen.topic_sentiments + between[1:]]
         return "".join(parts.ravel().tolist()).split("\n")[:-1]
 

@@ -35,7 +35,7 @@ class StringIndex:
 
     def find(self, data: Bytes, spans: Spans) -> NDArray[np.int32]:
         """Each string's number, or zero."""
-        return _find(data, spans, SEED, self._slots)
+        return find(data, spans, SEED, self._slots, 0)
 
 
 @compiled
@@ -66,10 +66,13 @@ def find_or_add(
 
 
 @compiled
-def _find(data: Bytes, spans: Spans, seed: np.uint64, slots: Slots) -> NDArray[np.int32]:
+def find(
+    data: Bytes, spans: Spans, seed: np.uint64, slots: Slots, missing: int
+) -> NDArray[np.int32]:
     keys, numbers = _keys_of(data, spans, seed), np.empty(len(spans), np.int32)
     for at in range(len(keys)):
-        numbers[at] = slots[_slot_ahead(slots, keys, at), 1]
+        slot = _slot_ahead(slots, keys, at)
+        numbers[at] = np.int64(slots[slot, 1]) if slots[slot, 0] else missing
     return numbers
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from reviewstream.buffers import Bytes, Spans, lay_out, strings_at
 from reviewstream.compiled import compiled, compiled_in_place
-from reviewstream.text.table import SEED, Slots, empty_slots, key_of, prefetch_slot, slot_of
+from reviewstream.text.table import SEED, Slots, empty_slots, find, key_of, prefetch_slot, slot_of
 
 PAD, UNKNOWN = 0, 1
 RESERVED = ("<pad>", "<unk>")  # every vocabulary starts with these
@@ -42,10 +42,11 @@ class Vocabulary:
         plain = list(tokens)
         stretched = compress(count(), map(_STRETCH.search, tokens))
         if choices := {at: _spellings(tokens[at]) for at in stretched if not tokens[at].isdigit()}:
-            every = lay_out([spelling for some in choices.values() for spelling in some])
-            ranks = iter(_ranks(*every, SEED, self._words, self._size).tolist())
+            every = [spelling for some in choices.values() for spelling in some]
+            ids = find(*lay_out(every), SEED, self._words, self._size)
+            ranks = dict(zip(every, ids.tolist(), strict=True))
             for at, some in choices.items():
-                plain[at] = min(some, key=lambda _: next(ranks))
+                plain[at] = min(some, key=ranks.__getitem__)
         return plain
 
     def look_up(self, data: Bytes, spans: Spans) -> Pieces:
@@ -83,18 +84,6 @@ def _enter(data: Bytes, spans: Spans, seed: np.uint64, words: Slots, pieces: Slo
         slot = slot_of(slots, key)
         slots[slot, 0], slots[slot, 1] = key, index
     return longest
-
-
-@compiled
-def _ranks(
-    data: Bytes, spans: Spans, seed: np.uint64, words: Slots, last: int
-) -> NDArray[np.int64]:
-    ranks = np.full(len(spans), last)
-    for row in range(len(spans)):
-        slot = slot_of(words, key_of(data, spans[row, 0], spans[row, 1], seed))
-        if words[slot, 0]:
-            ranks[row] = words[slot, 1]
-    return ranks
 
 
 @compiled

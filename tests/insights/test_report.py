@@ -3,9 +3,8 @@ import re
 
 import pytest
 
-from reviewstream.store.store import open_store
 from testbed.reviews import DAY, deletion, query, review, write
-from tests.support.insights import at, incident, steady_weeks
+from tests.support.insights import at, incident, steady_weeks, stored_in
 from tests.support.stores import command
 
 pytestmark = pytest.mark.usefixtures("loaded_once")
@@ -32,9 +31,7 @@ def figures_of(url, *flags):
 @pytest.fixture
 def report(tmp_path):
     def run(reviews, *flags):
-        url = f"sqlite:///{tmp_path / 'reviews.db'}"
-        with open_store(url) as store:
-            write(store, *reviews)
+        url = stored_in(tmp_path, reviews)
         figures = figures_of(url, "-o", tmp_path / "page.html", *flags)
         return " ".join(figures["summary"]), (tmp_path / "page.html").read_text(), figures
 

@@ -4,10 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from reviewstream.store.store import open_store
 from reviewstream_trainer.topics.seed_file import read_topics
-from testbed.reviews import review, write
-from tests.support.insights import at, incident, steady_weeks
+from testbed.reviews import review
+from tests.support.insights import at, incident, steady_weeks, stored_in
 from tests.support.stores import command
 
 pytestmark = pytest.mark.usefixtures("loaded_once")
@@ -16,9 +15,7 @@ pytestmark = pytest.mark.usefixtures("loaded_once")
 @pytest.fixture
 def themes(tmp_path):
     def run(reviews, *flags):
-        url = f"sqlite:///{tmp_path / 'reviews.db'}"
-        with open_store(url) as store:
-            write(store, *reviews)
+        url = stored_in(tmp_path, reviews)
         result = command("themes", "--db", url, *flags)
         assert result.exit_code == 0, result.exception
         return json.loads(result.stdout)["themes"] if "--json" in flags else result.stdout

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import reviewstream
-from testbed.reviews import DAY, review
+from reviewstream.store.store import open_store
+from testbed.reviews import DAY, review, write
 
 END = datetime(2026, 1, 2, tzinfo=UTC)  # the midnight after `testbed.reviews.NOON`
 
@@ -93,3 +94,11 @@ def built_in():
 def loaded_once(built_in, monkeypatch):
     """Commands share one built-in model."""
     monkeypatch.setattr(reviewstream, "load", lambda path=None: built_in)
+
+
+def stored_in(folder, reviews):
+    """The URL of an SQLite file there that holds the reviews."""
+    url = f"sqlite:///{folder / 'reviews.db'}"
+    with open_store(url) as store:
+        write(store, *reviews)
+    return url

@@ -56,13 +56,13 @@ def as_bytes(value):
     return json.dumps(value).encode() if isinstance(value, dict) else value
 
 
-def produce(address, topic, values, partition=None, **settings):
-    """Dictionaries go as JSON. Without `partition`, the records are dealt over four."""
+def produce(address, topic, values, partition=None, partitions=4, **settings):
+    """Dictionaries go as JSON. Without `partition`, the records are dealt over `partitions`."""
     producer = Producer({"bootstrap.servers": address, "enable.idempotence": True, **settings})
+    producer.list_topics(topic, 60)  # or it waits half a second before it asks for its id
     for n, value in enumerate(values):
-        producer.produce(
-            topic, as_bytes(value), partition=n % 4 if partition is None else partition
-        )
+        number = n % partitions if partition is None else partition
+        producer.produce(topic, as_bytes(value), partition=number)
     assert producer.flush(60) == 0
 
 

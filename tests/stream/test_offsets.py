@@ -1,7 +1,7 @@
 import time
 
 import pytest
-from kafka import KafkaAdminClient, KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka import KafkaAdminClient, TopicPartition
 
 from reviewstream.events.event import Records
 from reviewstream.kafka.connection import Connection, KafkaUnavailable
@@ -19,22 +19,26 @@ def admin(kafka):
         yield client
 
 
-def set_offset(rig, offset, note="", partition=0):
-    with KafkaConsumer(
-        bootstrap_servers=rig.connection.brokers, group_id=rig.group, enable_auto_commit=False
-    ) as consumer:
-        consumer.commit({TopicPartition(rig.topics[0], partition): OffsetAndMetadata(offset, note)})
-
-
 def resets(caplog):
     return [record.reason for record in caplog.records if "OFFSET RESET" in record.message]
 
 
 def test_an_offset_set_by_an_operator_is_obeyed(kafka, topic, rig, caplog):
     produce(kafka, topic, posts(30), partition=0)
-    set_offset(rig, 20)
+    rig.set_offsets({0: (20, "")})
     rig.drain()
     assert query(rig.store, COUNT) == [10]
+    assert not resets(caplog)
+
+
+def test_an_operators_offsets_are_obeyed_whatever_their_notes(kafka, rig, caplog):
+    """Notes of many lengths, since confluent-kafka hands over the memory that follows each."""
+    partitions = 100
+    rig.topics = [create_topic(kafka, partitions=partitions)]
+    produce(kafka, rig.topics[0], posts(2 * partitions), partitions=partitions)
+    rig.set_offsets({n: (1, "é" + "x" * n) for n in range(partitions)})
+    rig.drain()
+    assert query(rig.store, COUNT) == [partitions]
     assert not resets(caplog)
 
 
@@ -53,8 +57,7 @@ def test_offsets_before_and_past_the_log_are_reported_and_skip_nothing(
 ):
     produce(kafka, topic, posts(30, "overtaken"), partition=0)
     produce(kafka, topic, posts(30, "truncated"), partition=1)
-    set_offset(rig, 5, partition=0)
-    set_offset(rig, 1000, partition=1)
+    rig.set_offsets({0: (5, ""), 1: (1000, "")})
     admin.delete_records({TopicPartition(topic, 0): 10})
     rig.drain()
     assert query(rig.store, COUNT) == [20 + 30]
@@ -65,7 +68,7 @@ def test_offsets_before_and_past_the_log_are_reported_and_skip_nothing(
 
 def test_a_commit_left_from_an_earlier_topic_of_that_name_skips_nothing(kafka, topic, rig, caplog):
     produce(kafka, topic, posts(30), partition=0)
-    set_offset(rig, 20, note="topic-id:of-an-earlier-topic")
+    rig.set_offsets({0: (20, "topic-id:of-an-earlier-topic")})
     rig.drain()
     assert query(rig.store, COUNT) == [30]
     assert resets(caplog) == ["topic_recreated"]

@@ -9,7 +9,7 @@ import psycopg
 import pytest
 from alembic.migration import MigrationContext
 from alembic.operations import Operations
-from kafka import KafkaAdminClient, KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka import KafkaAdminClient, TopicPartition
 
 from reviewstream.kafka.cluster import Cluster
 from reviewstream.store.errors import StoreUnavailable
@@ -80,12 +80,6 @@ def holds(store, count):
         return False
 
 
-def commit(rig, offset, note):
-    settings = {"bootstrap_servers": rig.connection.brokers, "enable_auto_commit": False}
-    with KafkaConsumer(group_id=rig.group, **settings) as consumer:
-        consumer.commit({TopicPartition(rig.topics[0], 0): OffsetAndMetadata(offset, note + "\0")})
-
-
 def test_a_worker_started_on_a_restored_database_reads_what_that_lacks(
     kafka, topic, rig, db_url, caplog
 ):
@@ -143,10 +137,10 @@ def test_an_operator_can_skip_records_and_go_back_for_them(kafka, topic, rig, ca
     with KafkaAdminClient(bootstrap_servers=kafka) as admin:
         ours = admin.list_group_offsets({rig.group: None})[rig.group][TopicPartition(topic, 0)]
     produce(kafka, topic, posts(30, "later"), partition=0)
-    commit(rig, 35, ours.metadata.rstrip("\0"))  # by a tool that keeps the note
+    rig.set_offsets({0: (35, ours.metadata)})  # by a tool that keeps the note
     rig.drain()
     assert query(rig.store, COUNT) == [10 + 5]
-    commit(rig, 30, "")
+    rig.set_offsets({0: (30, "\0")})
     rig.drain()
     assert query(rig.store, COUNT) == [10 + 10]
     assert not reasons_to_read_again(caplog)
@@ -163,7 +157,7 @@ def test_the_first_releases_commits_count_only_for_a_database_that_it_filled(
     upgrade_to_positions(rig.store)
     produce(kafka, topic, posts(30), partition=0)
     with closing(Cluster(rig.connection)) as cluster:
-        commit(rig, 20, "topic-id:" + cluster.topic_ids([topic])[topic])
+        rig.set_offsets({0: (20, f"topic-id:{cluster.topic_ids([topic])[topic]}\0")})
     rig.drain()
     assert rig.metric("events_total") == expected
 

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
 
 import reviewstream
 from reviewstream.events.decoder import Decoder
@@ -61,6 +62,17 @@ class Rig:
 
     def wait_until_read(self, records):
         wait_for(lambda: self.finished.done() or self.metric("events_total") >= records)
+
+    def set_offsets(self, commits):
+        """Commit an offset and a note for each partition number, as another program would."""
+        settings = {"bootstrap_servers": self.connection.brokers, "enable_auto_commit": False}
+        with KafkaConsumer(group_id=self.group, **settings) as consumer:
+            consumer.commit(
+                {
+                    TopicPartition(self.topics[0], number): OffsetAndMetadata(*noted)
+                    for number, noted in commits.items()
+                }
+            )
 
     def committed(self):
         return committed_total(self.connection.brokers, self.topics[0], self.group)

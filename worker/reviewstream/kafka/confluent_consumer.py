@@ -104,7 +104,7 @@ class ConfluentConsumer:
     def committed(self, partitions: Collection[Partition]) -> dict[Partition, tuple[int, str]]:
         found = self._member.committed(_theirs(partitions), timeout=interface.REQUEST_SECONDS)
         _check(found)
-        return {_ours(p): (p.offset, p.metadata or "") for p in found if p.offset >= 0}
+        return {_ours(p): (p.offset, _note(p)) for p in found if p.offset >= 0}
 
     @our_errors()
     def positions(self, partitions: Collection[Partition]) -> Offsets:
@@ -181,6 +181,14 @@ def _ours(partition: TopicPartition) -> Partition:
 
 def _theirs(partitions: Collection[Partition]) -> list[TopicPartition]:
     return list(starmap(TopicPartition, partitions))
+
+
+def _note(commit: TopicPartition) -> str:
+    """Ours end with a NUL. Another program's may come with the stray bytes that follow it."""
+    try:
+        return commit.metadata or ""
+    except UnicodeDecodeError as error:
+        return error.object.decode(errors="replace")
 
 
 def _check(answers: list[TopicPartition]) -> None:

@@ -59,7 +59,7 @@ def test_a_damaged_bundle_is_refused_with_the_cause(folder, damage, cause):
 
 
 def test_a_model_is_replaced_only_when_asked(folder):
-    other = pack("other", [random_part(1)], None, {}, [])
+    other = pack("other", [random_part(1)], [], {}, [])
     with pytest.raises(BundleError, match="--overwrite"):
         write_bundle(other, folder)
     write_bundle(other, folder, overwrite=True)
@@ -76,7 +76,7 @@ def test_a_folder_of_other_files_is_never_replaced(tiny_bundle, tmp_path):
 
 def test_replacing_a_model_keeps_the_users_own_files_beside_it(folder):
     (folder / "reviews.csv").write_text("mine")
-    other = pack("other", [random_part(1)], None, {}, [])
+    other = pack("other", [random_part(1)], [], {}, [])
     write_bundle(other, folder, overwrite=True)
     assert (folder / "reviews.csv").read_text() == "mine"
     assert [file.name for file in folder.glob("*.pt")] == [other.manifest.networks[0].weights]

@@ -17,7 +17,7 @@ TEXTS = [" ".join(chance.choices(WORDS.split(), k=chance.randrange(12))) for _ i
 
 
 def classifier_of(*parts):
-    return Classifier(pack("test", parts, None, {}, []))
+    return Classifier(pack("test", parts, [], {}, []))
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,7 @@ def test_the_stored_columns_say_what_the_results_say(tiny):
 @pytest.mark.parametrize("name", ['a "b"\nc\\', ',"score":0.5', "Qualität 👍"])
 def test_topics_of_any_name_are_stored_as_the_json_of_their_results(name):
     heads = msgspec.structs.replace(HEADS, topics=(name, *HEADS.topics[1:]))
-    model = Classifier(pack("odd", [random_part(heads=heads)], None, {}, []))
+    model = Classifier(pack("odd", [random_part(heads=heads)], [], {}, []))
     found = [result.topics for result in model.classify(TEXTS)]
     assert name in {topic.topic for topics in found for topic in topics}
     expected = [msgspec.json.encode(topics).decode() if topics else None for topics in found]

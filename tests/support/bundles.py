@@ -39,7 +39,7 @@ def random_part(seed=0, heads=HEADS, **rules):
 
 
 def write_tiny_bundle(path, seed=0):
-    write_bundle(pack("tiny", [random_part(seed)], None, {}, []), path)
+    write_bundle(pack("tiny", [random_part(seed)], [], {}, []), path)
     return path
 
 

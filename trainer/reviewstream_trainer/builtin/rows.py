@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from reviewstream.errors import ReviewstreamError
+from reviewstream.model.results import Indices
 from reviewstream_trainer.builtin.contrasts import contrasts
 from reviewstream_trainer.builtin.taught import (
     Labelled,
@@ -16,7 +17,7 @@ from reviewstream_trainer.builtin.taught import (
     read_rows,
     taught_targets,
 )
-from reviewstream_trainer.data.targets import Indices, Targets
+from reviewstream_trainer.data.targets import Targets
 
 DEV = "dev.jsonl.xz"
 

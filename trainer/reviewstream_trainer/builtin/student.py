@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from reviewstream.model.bundle import Bundle, Heads
 from reviewstream.model.packing import pack
+from reviewstream.model.results import Floats
 from reviewstream.text.encoder import Encoder
 from reviewstream.text.rules import default_rules
 from reviewstream.text.tokens import Tokenizer
@@ -25,7 +26,7 @@ from reviewstream_trainer.builtin.taught import TOPICS, Labelled, labelled_targe
 from reviewstream_trainer.builtin.words import choose_vocabulary, first_embedding
 from reviewstream_trainer.data.examples import SENTIMENTS
 from reviewstream_trainer.data.language import languages_from
-from reviewstream_trainer.data.targets import Floats, encode_rows
+from reviewstream_trainer.data.targets import encode_rows
 from reviewstream_trainer.networks.conv import ConvNet, Shape
 from reviewstream_trainer.networks.served import Calibration
 from reviewstream_trainer.training.export import export_part, tune

@@ -9,9 +9,9 @@ import torch
 from sklearn.decomposition import PCA
 from torch.nn import functional
 
+from reviewstream.model.results import Floats
 from reviewstream.text.tokens import Tokenizer
 from reviewstream.text.vocabulary import PIECE, RESERVED
-from reviewstream_trainer.data.targets import Floats
 from reviewstream_trainer.training.vectors import SPREAD
 
 _WORDS = 110_000

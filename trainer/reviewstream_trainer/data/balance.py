@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from reviewstream.errors import ReviewstreamError
+from reviewstream.model.results import Floats
 from reviewstream_trainer.data.examples import SENTIMENTS, Example
-from reviewstream_trainer.data.targets import Floats
 
 FEWEST_ROWS = 20
 MOST_LABELS = 1000

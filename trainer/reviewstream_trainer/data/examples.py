@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from reviewstream.files.columns import plain
 from reviewstream.model.bundle import Heads
+from reviewstream.model.results import Indices
 from reviewstream.text.rules import default_rules
 from reviewstream.text.tokens import Tokenizer
-from reviewstream_trainer.data.targets import Indices, Targets
+from reviewstream_trainer.data.targets import Targets
 
 SENTIMENTS = ("negative", "neutral", "positive")
 NO_TOPIC = ""

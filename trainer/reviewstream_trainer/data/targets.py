@@ -8,10 +8,8 @@ from msgspec import Struct
 from msgspec.structs import astuple
 from numpy.typing import NDArray
 
+from reviewstream.model.results import Floats, Indices
 from reviewstream.text.encoder import Encoder
-
-Floats = NDArray[np.float32]
-Indices = NDArray[np.int64]
 
 
 class Targets(Struct):

@@ -7,8 +7,8 @@ from msgspec import Meta, Struct
 from torch import nn
 
 from reviewstream.model.bundle import Heads
+from reviewstream.model.results import Floats
 from reviewstream_trainer.data.examples import topic_outputs
-from reviewstream_trainer.data.targets import Floats
 from reviewstream_trainer.networks.conv import ConvNet, Shape
 from reviewstream_trainer.networks.papers import (
     ArticleCnn,

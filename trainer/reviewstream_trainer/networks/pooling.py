@@ -14,8 +14,8 @@ from torch.nn import functional
 
 from reviewstream.compiled import compiled
 from reviewstream.model.pooling import BLOCK, max_pool
+from reviewstream.model.results import Floats
 
-Floats = NDArray[np.float32]
 Ints = NDArray[np.int32]
 SparseRows = tuple[Floats, Ints, Ints]  # values, their columns, and where each row starts
 

@@ -10,9 +10,9 @@ from sklearn.preprocessing import normalize
 from torch.nn import functional
 
 from reviewstream.model.bundle import Part
+from reviewstream.model.results import Floats
 from reviewstream.text.encoder import Encoder
 from reviewstream.text.vocabulary import UNKNOWN
-from reviewstream_trainer.data.targets import Floats
 from reviewstream_trainer.networks.conv import ConvNet
 from reviewstream_trainer.topics.passages import Passages
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from reviewstream_trainer.data.targets import Floats
+from reviewstream.model.results import Floats
 
 _OTHER_SUBJECTS = (5, 10, 20, 30, 40, 60)
 _ROUNDS = 12

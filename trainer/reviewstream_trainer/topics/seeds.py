@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from reviewstream.errors import ReviewstreamError
-from reviewstream_trainer.data.targets import Floats
+from reviewstream.model.results import Floats
 from reviewstream_trainer.topics.likeness import Reader, likeness, word_nearness
 from reviewstream_trainer.topics.mixture import topic_chances
 from reviewstream_trainer.topics.passages import Passages

@@ -8,7 +8,8 @@ from scipy.optimize import minimize_scalar
 from sklearn.metrics import precision_recall_curve
 from torch import Tensor
 
-from reviewstream_trainer.data.targets import Floats, Targets
+from reviewstream.model.results import Floats
+from reviewstream_trainer.data.targets import Targets
 from reviewstream_trainer.networks.served import Calibration
 from reviewstream_trainer.training.losses import Logits, head_loss
 

@@ -11,9 +11,10 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 from torch import Tensor, nn
 
+from reviewstream.model.results import Indices
 from reviewstream.progress import progress_bar
 from reviewstream.text.vocabulary import UNKNOWN
-from reviewstream_trainer.data.targets import Indices, Rows, Targets
+from reviewstream_trainer.data.targets import Rows, Targets
 from reviewstream_trainer.settings import Amount, Count, Share, Size
 from reviewstream_trainer.training.calibration import calibrate
 from reviewstream_trainer.training.losses import Logits, best_is_true, head_loss

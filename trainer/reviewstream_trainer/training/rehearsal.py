@@ -3,8 +3,9 @@
 import numpy as np
 from torch import nn
 
+from reviewstream.model.results import Floats
 from reviewstream.text.vocabulary import RESERVED
-from reviewstream_trainer.data.targets import Floats, Rows, Targets
+from reviewstream_trainer.data.targets import Rows, Targets
 from reviewstream_trainer.training.fit import FitSettings, predict
 
 

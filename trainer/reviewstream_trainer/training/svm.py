@@ -16,7 +16,8 @@ from sklearn.svm import LinearSVC
 from torch import Tensor
 
 from reviewstream.errors import ReviewstreamError
-from reviewstream_trainer.data.targets import Floats, Rows
+from reviewstream.model.results import Floats
+from reviewstream_trainer.data.targets import Rows
 from reviewstream_trainer.networks.ngrams import NgramTerm, TfIdf, ngram_keys
 from reviewstream_trainer.settings import Positive, Share, Size
 

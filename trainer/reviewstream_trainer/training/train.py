@@ -10,10 +10,11 @@ from msgspec.structs import replace
 from torch import Tensor, nn
 
 from reviewstream.model.bundle import Heads, Part
+from reviewstream.model.results import Indices
 from reviewstream.text.encoder import Encoder
 from reviewstream.text.rules import TextRules
 from reviewstream.text.tokens import Tokenizer
-from reviewstream_trainer.data.targets import Indices, Rows, Targets, encode_rows
+from reviewstream_trainer.data.targets import Rows, Targets, encode_rows
 from reviewstream_trainer.data.vocabulary import frequent_words, rules_for
 from reviewstream_trainer.networks.architectures import build_network
 from reviewstream_trainer.networks.ngrams import Blend, NgramTerm

@@ -11,11 +11,11 @@ from msgspec import Struct
 from sklearn.feature_extraction.text import HashingVectorizer
 
 from reviewstream.errors import ReviewstreamError
+from reviewstream.model.results import Floats
 from reviewstream.progress import progress_bar
 from reviewstream.text.encoder import Encoded, Ids
 from reviewstream.text.tokens import Tokenizer
 from reviewstream.text.vocabulary import PAD
-from reviewstream_trainer.data.targets import Floats
 from reviewstream_trainer.settings import Count, Share, Size
 
 SPREAD = 0.3  # the standard deviation that the learning rates were chosen for

@@ -40,7 +40,7 @@ _PROBE_TEXTS = (
 def pack(
     name: str,
     parts: Sequence[Part],
-    language: list[Language] | Language | None,
+    languages: list[Language],
     scores: Mapping[str, Any],
     training_data: Sequence[str],
 ) -> Bundle:
@@ -50,13 +50,13 @@ def pack(
         for (weights, vocabulary), part in zip(files, parts, strict=True)
     ]
     checksums = {file: checksum(content) for each in files for file, content in each.items()}
-    digest = checksum(msgspec.json.encode([networks, language, checksums]))
+    digest = checksum(msgspec.json.encode([networks, languages, checksums]))
     manifest = Manifest(
         format=FORMAT,
         name=name,
         version=f"{name}-{digest[:8]}",
         networks=networks,
-        language=language,
+        language=languages,
         scores=dict(scores),
         training_data=list(training_data),
         checksums=checksums,

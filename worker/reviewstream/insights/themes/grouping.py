@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from reviewstream.insights.themes.space import Floats, Rows, Vectors
+from reviewstream.insights.themes.space import Rows, Vectors
+from reviewstream.model.results import Floats
 
 _SAMPLE = 3500  # passages that the groups are drawn from; the cost grows with its square
 _NEIGHBOURS = 10

@@ -9,8 +9,9 @@ import numpy as np
 
 from reviewstream.insights.quotes import presentable
 from reviewstream.insights.themes.passages import Passage
-from reviewstream.insights.themes.space import Floats, Space, Vectors
+from reviewstream.insights.themes.space import Space, Vectors
 from reviewstream.insights.themes.words import NOT, WORD, Lexicon, Role, plain
+from reviewstream.model.results import Floats
 
 if TYPE_CHECKING:
     from reviewstream.model.classifier import Classifier

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from reviewstream.insights.changes import evidence_of_rise
 from reviewstream.insights.themes.grouping import fits
-from reviewstream.insights.themes.space import Floats, Rows, Vectors
+from reviewstream.insights.themes.space import Rows, Vectors
+from reviewstream.model.results import Floats
 
 Mask = NDArray[np.bool_]
 

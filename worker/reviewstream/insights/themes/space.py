@@ -15,8 +15,8 @@ from scipy import sparse
 
 from reviewstream.insights.themes.passages import Passage
 from reviewstream.insights.themes.words import WORD, Lexicons, Role, plain
+from reviewstream.model.results import Floats
 
-Floats = NDArray[np.float32]
 Rows = NDArray[np.intp]
 Spelling = tuple[int, str, int]  # how often a word is used, the word, and its term's number
 

@@ -22,6 +22,7 @@ from tests.deploy.panels import (
     total,
 )
 from tests.support.commands import succeeding
+from tests.support.stores import released_dump
 
 RELEASED = Path(__file__).with_name("released_summaries.sql")
 
@@ -80,7 +81,7 @@ def test_setup_can_be_repeated_and_can_leave_out_the_words_and_put_them_back(fil
 
 def test_summaries_of_the_first_release_open_whole_and_setup_upgrades_them(postgres_url):
     with psycopg.connect(postgres_url, autocommit=True) as admin:
-        admin.execute(RELEASED.read_text(encoding="utf-8"))
+        admin.execute(released_dump(RELEASED))
     asked = (
         # As the dashboard of that release asks, which may still be imported somewhere.
         "SELECT topic, sum(reviews), sum(negative) FROM review_counts('2025-12-01', '2026-02-01',"

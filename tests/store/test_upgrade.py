@@ -17,7 +17,7 @@ from reviewstream.store.summary.refresh import recount
 from reviewstream.store.tables import PUBLISHED_VERSION
 from testbed.reviews import NOON, query
 from tests.store.conftest import Partition
-from tests.support.stores import command
+from tests.support.stores import command, released_dump
 
 RELEASE = Path(__file__).with_name("release_0_1")
 COUNTS = "SELECT sum(reviews), sum(negative) FROM summary_counts WHERE topic = '' AND span = '24h'"
@@ -41,9 +41,11 @@ def read(url, table, columns=None):
 
 
 def restore(url):
-    dump = (RELEASE / f"{kind_of(url)}.sql").read_text(encoding="utf-8")
     with connect(url) as connection:
-        getattr(connection, "executescript", connection.execute)(dump)
+        if kind_of(url) == "sqlite":
+            connection.executescript((RELEASE / "sqlite.sql").read_text(encoding="utf-8"))
+        else:
+            connection.execute(released_dump(RELEASE / "postgresql-rows.sql"))
     return url
 
 

@@ -1,5 +1,7 @@
 """Open stores, and the command line in this process."""
 
+from pathlib import Path
+
 import pytest
 from click.testing import CliRunner
 from sqlalchemy import select
@@ -22,6 +24,12 @@ def contents(store, times=True):
         )
         for table in (stored_reviews, dead_letters)
     ]
+
+
+def released_dump(rows):
+    """The pg_dump of a database of release 0.1 that holds the rows in this file."""
+    schema = Path(__file__).with_name("release_0_1.sql").read_text(encoding="utf-8")
+    return schema.replace("-- rows\n", rows.read_text(encoding="utf-8"))
 
 
 def command(*arguments, typed=None):

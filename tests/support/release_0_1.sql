@@ -270,46 +270,7 @@ CREATE TABLE public.summary_stale (
     span interval NOT NULL,
     starts timestamp with time zone NOT NULL
 );
-INSERT INTO public.dead_letters VALUES ('reviews', 0, 8, 1767268800008, '2027-01-02 10:18:12.856593+00', 'reviews', 'text is not a string', NULL, '\x7b226964223a2022756e6461746564222c202274657874223a20352c20226e6f7465223a202261206d616c666f726d65642065646974227d');
-INSERT INTO public.dead_letters VALUES ('reviews', 0, 9, 1767268800009, '2027-01-02 10:18:12.856593+00', 'reviews', 'not UTF-8', NULL, '\x6e6f74206a736f6e20ff');
-INSERT INTO public.reviewstream_alembic_version VALUES ('0001');
-INSERT INTO public.stored_reviews VALUES (1767086100000000, 1767268800000000, 0, '2027-01-02 10:18:12.856593+00', '2025-12-30 09:15:00+00', NULL, 2, 0.979, 0, 0, false, false, 'reviews', 'dated', 'reviews', 'ios-app', 'ok', 'negative', 'bugs', 'builtin-6bcdf950', NULL, '[{"score": 0.9834, "topic": "bugs", "sentiment": "negative"}, {"score": 0.8807, "topic": "account", "sentiment": "negative"}]', NULL, 'Meh', 'Crashes on login, awful.', '{"country": "NZ"}');
-INSERT INTO public.stored_reviews VALUES (1767268800006000, 1767268800006000, 6, '2027-01-02 10:18:12.856593+00', NULL, NULL, NULL, NULL, 0, 0, true, NULL, 'reviews', 'deleted', 'reviews', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO public.stored_reviews VALUES (1767168000000000, 1767268800003000, 3, '2027-01-02 10:18:12.856593+00', '2025-12-29 08:00:00+00', NULL, NULL, 0.9688, 0, 0, false, false, 'reviews', 'edited', 'reviews', NULL, 'ok', 'negative', 'service', 'builtin-6bcdf950', NULL, '[{"score": 0.9459, "topic": "service", "sentiment": "negative"}, {"score": 0.7906, "topic": "delivery", "sentiment": "negative"}]', NULL, NULL, 'Slow delivery, and rude support.', NULL);
-INSERT INTO public.stored_reviews VALUES (1767268800010000, 1767268800010000, 10, '2027-01-02 10:18:12.856593+00', '9999-01-01 00:00:00+00', NULL, NULL, 0.5399, 0, 0, false, false, 'reviews', 'future', 'reviews', NULL, 'ok', 'neutral', NULL, 'builtin-6bcdf950', NULL, NULL, NULL, NULL, 'Fine.', NULL);
-INSERT INTO public.stored_reviews VALUES (1767268800011000, 1767268800011000, 11, '2027-01-02 10:18:12.856593+00', '2026-01-01 12:00:00.011+00', NULL, NULL, NULL, 0, 0, false, false, 'reviews', 'reviews:0:11:1767268800011', 'reviews', NULL, 'empty', NULL, NULL, 'builtin-6bcdf950', NULL, NULL, NULL, NULL, '', NULL);
-INSERT INTO public.stored_reviews VALUES (1767268800001000, 1767268800001000, 1, '2027-01-02 10:18:12.856593+00', '2026-01-01 12:00:00.001+00', NULL, NULL, 0.9603, 0, 0, false, false, 'reviews', 'undated', 'reviews', NULL, 'ok', 'positive', NULL, 'builtin-6bcdf950', NULL, NULL, NULL, NULL, 'Love the new search 😍', NULL);
-INSERT INTO public.stored_reviews VALUES (1766880000000000, 1798885093433062, 2, '2027-01-02 10:18:13.445752+00', '2025-12-28 00:00:00+00', NULL, NULL, 0.8946, 0, 0, false, false, 'shop', 'b425777405b8cc49a09751da-0', '', NULL, 'ok', 'positive', 'price', 'builtin-6bcdf950', NULL, '[{"score": 0.8525, "topic": "price", "sentiment": "positive"}]', NULL, NULL, 'Good value.', NULL);
-INSERT INTO public.stored_reviews VALUES (1766880000000000, 1798885093433062, 3, '2027-01-02 10:18:13.445752+00', '2025-12-28 00:00:00+00', NULL, NULL, 0.8946, 0, 0, false, false, 'shop', 'b425777405b8cc49a09751da-1', '', NULL, 'ok', 'positive', 'price', 'builtin-6bcdf950', NULL, '[{"score": 0.8525, "topic": "price", "sentiment": "positive"}]', NULL, NULL, 'Good value.', NULL);
-INSERT INTO public.stored_reviews VALUES (1798885093433062, 1798885093433062, 4, '2027-01-02 10:18:13.445752+00', '2027-01-02 10:18:13.433062+00', NULL, NULL, 0.878, 0, 0, false, false, 'shop', 'ea6eff6f562baf7a2d15ac6d', '', NULL, 'ok', 'negative', 'quality', 'builtin-6bcdf950', NULL, '[{"score": 0.732, "topic": "quality", "sentiment": "negative"}]', NULL, NULL, 'Broke in a week.', NULL);
-INSERT INTO public.stored_reviews VALUES (1767088800000000, 1767268800004000, 4, '2027-01-02 10:18:12.856593+00', '2025-12-30 10:00:00+00', '2027-01-02 10:18:13.720604+00', NULL, 0.9154, 0, 1, false, false, 'reviews', 'corrected', 'reviews', NULL, 'ok', 'positive', NULL, 'builtin-6bcdf950', 'negative', NULL, '[{"score": 1.0, "topic": "price", "sentiment": null}]', NULL, 'Well, that is just great.', NULL);
-INSERT INTO public.stored_reviews VALUES (1798885093884176, 1798885093884176, 0, '2027-01-02 10:18:13.884341+00', NULL, NULL, NULL, NULL, 0, 0, true, NULL, 'reviews', 'erased', '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO public.summary_counts VALUES ('01:00:00', '2026-01-01 12:00:00+00', 'reviews', NULL, '', 2, 0, 0, 1, 1, 0, 0);
-INSERT INTO public.summary_counts VALUES ('24:00:00', '2026-01-01 00:00:00+00', 'reviews', NULL, '', 2, 0, 0, 1, 1, 0, 0);
-INSERT INTO public.summary_counts VALUES ('01:00:00', '2025-12-30 10:00:00+00', 'reviews', NULL, '', 1, 1, 0, 0, 0, 0, 0);
-INSERT INTO public.summary_counts VALUES ('01:00:00', '2025-12-30 10:00:00+00', 'reviews', NULL, 'price', 1, 1, 0, 0, 0, 0, 0);
-INSERT INTO public.summary_counts VALUES ('01:00:00', '2025-12-30 09:00:00+00', 'reviews', NULL, '', 1, 1, 0, 0, 0, 1, 2);
-INSERT INTO public.summary_counts VALUES ('01:00:00', '2025-12-30 09:00:00+00', 'reviews', NULL, 'account', 1, 1, 0, 0, 0, 1, 2);
-INSERT INTO public.summary_counts VALUES ('01:00:00', '2025-12-30 09:00:00+00', 'reviews', NULL, 'bugs', 1, 1, 0, 0, 0, 1, 2);
-INSERT INTO public.summary_counts VALUES ('24:00:00', '2025-12-30 00:00:00+00', 'reviews', NULL, '', 1, 1, 0, 0, 0, 0, 0);
-INSERT INTO public.summary_counts VALUES ('24:00:00', '2025-12-30 00:00:00+00', 'reviews', 'ios-app', '', 1, 1, 0, 0, 0, 1, 2);
-INSERT INTO public.summary_counts VALUES ('24:00:00', '2025-12-30 00:00:00+00', 'reviews', 'ios-app', 'account', 1, 1, 0, 0, 0, 1, 2);
-INSERT INTO public.summary_counts VALUES ('24:00:00', '2025-12-30 00:00:00+00', 'reviews', 'ios-app', 'bugs', 1, 1, 0, 0, 0, 1, 2);
-INSERT INTO public.summary_counts VALUES ('24:00:00', '2025-12-30 00:00:00+00', 'reviews', NULL, 'price', 1, 1, 0, 0, 0, 0, 0);
-INSERT INTO public.summary_counts VALUES ('01:00:00', '2025-12-29 08:00:00+00', 'reviews', NULL, '', 1, 1, 0, 0, 0, 0, 0);
-INSERT INTO public.summary_counts VALUES ('01:00:00', '2025-12-29 08:00:00+00', 'reviews', NULL, 'delivery', 1, 1, 0, 0, 0, 0, 0);
-INSERT INTO public.summary_counts VALUES ('01:00:00', '2025-12-29 08:00:00+00', 'reviews', NULL, 'service', 1, 1, 0, 0, 0, 0, 0);
-INSERT INTO public.summary_counts VALUES ('24:00:00', '2025-12-29 00:00:00+00', 'reviews', NULL, '', 1, 1, 0, 0, 0, 0, 0);
-INSERT INTO public.summary_counts VALUES ('24:00:00', '2025-12-29 00:00:00+00', 'reviews', NULL, 'delivery', 1, 1, 0, 0, 0, 0, 0);
-INSERT INTO public.summary_counts VALUES ('24:00:00', '2025-12-29 00:00:00+00', 'reviews', NULL, 'service', 1, 1, 0, 0, 0, 0, 0);
-INSERT INTO public.summary_counts VALUES ('01:00:00', '2025-12-28 00:00:00+00', 'shop', NULL, '', 2, 0, 0, 2, 0, 0, 0);
-INSERT INTO public.summary_counts VALUES ('01:00:00', '2025-12-28 00:00:00+00', 'shop', NULL, 'price', 2, 0, 0, 2, 0, 0, 0);
-INSERT INTO public.summary_counts VALUES ('24:00:00', '2025-12-28 00:00:00+00', 'shop', NULL, '', 2, 0, 0, 2, 0, 0, 0);
-INSERT INTO public.summary_counts VALUES ('24:00:00', '2025-12-28 00:00:00+00', 'shop', NULL, 'price', 2, 0, 0, 2, 0, 0, 0);
-INSERT INTO public.summary_stale VALUES ('01:00:00', '2027-01-02 10:00:00+00');
-INSERT INTO public.summary_stale VALUES ('01:00:00', '9999-01-01 00:00:00+00');
-INSERT INTO public.summary_stale VALUES ('24:00:00', '2027-01-02 00:00:00+00');
-INSERT INTO public.summary_stale VALUES ('24:00:00', '9999-01-01 00:00:00+00');
+-- rows
 ALTER TABLE ONLY public.dead_letters
     ADD CONSTRAINT dead_letters_pkey PRIMARY KEY (kafka_topic, kafka_partition, kafka_offset, timestamp_ms);
 ALTER TABLE ONLY public.reviewstream_alembic_version

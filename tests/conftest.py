@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 
 from reviewstream.demo.broker import ToolMissing
+from reviewstream.runtime import let_idle_threads_sleep
+
+let_idle_threads_sleep()  # as the command does
 
 pytest_plugins = [
     f"tests.support.{module.stem}"

@@ -7,6 +7,7 @@ import pytest
 
 from reviewstream.cli.main import main
 from reviewstream.model.bundle import read_bundle
+from testbed.kafka import COMMAND
 
 
 def run(monkeypatch, *arguments, **variables):
@@ -41,6 +42,16 @@ def test_help_loads_nothing_heavy_and_the_worker_no_trainer(code, unwanted):
     listing = f"{code}; import sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", listing], text=True).split()
     assert not set(unwanted.split()) & set(loaded)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads what GNU OpenMP prints")
+def test_a_commands_idle_threads_do_not_spin(tiny_bundle, tmp_path, monkeypatch):
+    monkeypatch.delenv("OMP_WAIT_POLICY")
+    monkeypatch.setenv("OMP_DISPLAY_ENV", "verbose")
+    (file := tmp_path / "reviews.csv").write_text("text\ngood\n")
+    command = [*COMMAND, "label", file, "--model", tiny_bundle]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "GOMP_SPINCOUNT = '0'" in printed
 
 
 def test_a_missing_file_of_a_variable_fails_only_the_commands_that_read_it(monkeypatch, tmp_path):

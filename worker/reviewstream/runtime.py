@@ -1,6 +1,7 @@
 """Settings of the process: the model's threads, and the garbage collector."""
 
 import gc
+import os
 from pathlib import Path
 
 _CGROUP = Path("/sys/fs/cgroup")
@@ -18,6 +19,11 @@ def threads_for_quota(cgroup: Path = _CGROUP) -> int:
         return 1
     # No limit is "max" in version 2 of cgroups, and -1 in version 1.
     return 1 if quota == "max" else max(1, int(quota) // int(period))
+
+
+def let_idle_threads_sleep() -> None:
+    """Call before torch is imported. Its threads would spin, on a core that the others need."""
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 def tune_garbage_collector() -> None:

@@ -13,6 +13,7 @@ import typer
 
 from reviewstream.cli import commands
 from reviewstream.errors import ReviewstreamError
+from reviewstream.runtime import let_idle_threads_sleep
 
 
 def build() -> Any:
@@ -82,6 +83,7 @@ def _variable(name: str, _context: Any) -> str | None:
 
 
 def main() -> None:
+    let_idle_threads_sleep()
     try:
         build()(prog_name="reviewstream")
     except (ReviewstreamError, OSError) as error:
